@@ -19,6 +19,7 @@ export interface Mail {
 /** The agent's Node, which never steps back to an older version, and the writing of reports. */
 export class Mailbox {
   private node: NodeObject | undefined;
+  private mail: Mail | undefined;
   private failed: { readonly node: NodeObject; readonly retryAt: number } | undefined;
   private readonly backoff: Backoff;
 
@@ -42,15 +43,8 @@ export class Mailbox {
 
   read(): Mail | undefined {
     const { node } = this;
-    if (node === undefined) return undefined;
-    const intent = node.metadata.annotations?.[INTENT_ANNOTATION];
-    const report = node.metadata.annotations?.[REPORT_ANNOTATION];
-    return {
-      node,
-      intent: intent === undefined ? undefined : decodeIntent(intent),
-      report: report === undefined ? undefined : decodeReport(report).value,
-      cordoned: node.spec?.unschedulable === true,
-    };
+    if (node !== this.mail?.node) this.mail = node && toMail(node);
+    return this.mail;
   }
 
   shows({ node }: Mail, report: Report): boolean {
@@ -76,6 +70,17 @@ export class Mailbox {
     this.failed = { node, retryAt: clock.monotonic() + this.backoff.nextDelayMs() };
     return false;
   }
+}
+
+function toMail(node: NodeObject): Mail {
+  const intent = node.metadata.annotations?.[INTENT_ANNOTATION];
+  const report = node.metadata.annotations?.[REPORT_ANNOTATION];
+  return {
+    node,
+    intent: intent === undefined ? undefined : decodeIntent(intent),
+    report: report === undefined ? undefined : decodeReport(report).value,
+    cordoned: node.spec?.unschedulable === true,
+  };
 }
 
 /** Only saves futile writes. Safety rests on the API server refusing a write to an old version. */

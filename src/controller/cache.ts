@@ -1,8 +1,8 @@
 import { intentProblem } from '../intent/intent.js';
 import { HOLD_ANNOTATION, INTENT_ANNOTATION } from '../intent/protocol.js';
 import { Fleet } from '../model/fleet.js';
-import { keyOf, type RolloutObject } from '../model/objects.js';
-import { toPdbView, toPodView } from '../model/pod-views.js';
+import { keyOf, type PodObject, type RolloutObject } from '../model/objects.js';
+import { shareWith, toPdbView, toPodView, type PodView } from '../model/pod-views.js';
 import { nodeChanged, toNodeView } from '../model/views.js';
 import { isUnreadyDaemon, Workloads, type IndexedMap } from '../model/workloads.js';
 import type { ClusterListeners, Listener } from './ports.js';
@@ -61,7 +61,11 @@ export class ClusterCache {
 
   listeners(): ClusterListeners {
     const { fleet, workloads, events, rolloutsByName } = this;
-    const pods = this.indexing('pods', workloads.pods, toPodView, ({ node }) => node ?? '');
+    // A list is in the order of names, so replicas follow each other.
+    let lastPod: PodView | undefined;
+    const toShared = (object: PodObject): PodView =>
+      (lastPod = shareWith(lastPod, toPodView(object)));
+    const pods = this.indexing('pods', workloads.pods, toShared, ({ node }) => node ?? '');
     function changePod(key: string, change: () => void): void {
       const wasUnready = isUnreadyDaemon(workloads.pods.get(key));
       change();

@@ -13,7 +13,7 @@ export type NeedsSync = (node: NodeView, groups: readonly Group[]) => boolean;
 
 /** The cluster's nodes. Its index follows each change, so a pass need not look at every node. */
 export class Fleet {
-  /** Rises whenever a node comes, goes or reports another version. */
+  /** Rises whenever a node comes, goes, or reports another version without osroll's reboot. */
   edition = 0;
   private readonly byName = new Map<string, NodeView>();
   private readonly recordsByName = new Map<string, HookRecord>();
@@ -31,7 +31,9 @@ export class Fleet {
   put(node: NodeView): void {
     const before = this.byName.get(node.name);
     if (before) this.index.remove(before);
-    if (before?.uid !== node.uid || before.report?.version !== node.report?.version) this.edition++;
+    const hasDrifted =
+      before?.report?.version !== node.report?.version && node.intent?.wanted !== 'reboot-update';
+    if (before?.uid !== node.uid || hasDrifted) this.edition++;
     this.byName.set(node.name, node);
     this.index.add(node);
     if (node.hookRecord) this.recordsByName.set(node.name, node.hookRecord);

@@ -84,6 +84,22 @@ export function toPodView({ metadata, spec, status }: PodObject): PodView {
   };
 }
 
+/** Has a new view share what it has in common with a replica's, which is much of a cache's memory. */
+export function shareWith(replica: PodView | undefined, pod: PodView): PodView {
+  if (!replica?.owner || replica.owner !== pod.owner) return pod;
+  const [common, own] = [replica, pod].map(
+    ({ namespace, owner, labels, annotations, daemonSet, tolerations }) => ({
+      namespace,
+      owner,
+      labels,
+      annotations,
+      daemonSet,
+      tolerations,
+    }),
+  );
+  return JSON.stringify(common) === JSON.stringify(own) ? Object.assign(pod, common) : pod;
+}
+
 export function toPdbView({ metadata, spec, status }: PdbObject): PdbView {
   const { disruptionsAllowed = 0, currentHealthy = 0, desiredHealthy = 0 } = status ?? {};
   // The API server refuses evictions until the status has caught up with the spec.

@@ -98,6 +98,8 @@ export function toNodeView({ metadata, spec, status }: NodeObject): NodeView {
 
 /** False for a heartbeat, which changes only the resource version. */
 export function nodeChanged(before: NodeView, after: NodeView): boolean {
+  const differs = (key: string): boolean => before.annotations[key] !== after.annotations[key];
+  if (KEPT_ANNOTATIONS.some(differs)) return true;
   const ignored = { resourceVersion: '', intent: undefined, report: undefined };
   return JSON.stringify({ ...before, ...ignored }) !== JSON.stringify({ ...after, ...ignored });
 }

@@ -4,6 +4,7 @@ import type { Report } from '../../intent/report.js';
 import { isCommitted, type Claim, type Task } from '../../ledger/claim.js';
 import type { DrainSpec } from '../../model/drain-spec.js';
 import { goalOf, isMet, needsDownload } from '../../model/goal.js';
+import type { NodePatch } from '../../model/objects.js';
 import type { NodeView } from '../../model/views.js';
 import { AS_IS, sameVersion } from '../../rollout/version.js';
 import { patching, type Effect } from '../decision.js';
@@ -29,8 +30,11 @@ const WANTED = {
 /** The requests that a task can make, each at most once. */
 export type RequestStep = keyof typeof WANTED;
 
-/** The request that each Node was last found to show. Most passes would find just that again. */
-const shown = new WeakMap<NodeView, { task: Task; step: RequestStep; cordon?: CordonState }>();
+/** The last request for each version of a Node, and its patch. Most passes ask just that again. */
+const asked = new WeakMap<
+  NodeView,
+  { task: Task; step: RequestStep; cordon?: CordonState; patch?: NodePatch }
+>();
 
 /** The patch that makes this request, or none if the Node shows it already. */
 export function asking(
@@ -40,11 +44,12 @@ export function asking(
   cordon?: CordonState,
   requireDrained?: DrainSpec,
 ): Effect[] {
-  const known = shown.get(node);
-  if (known?.task === task && known.step === step && known.cordon === cordon) return [];
-  const patch = intentPatch(node, requestFor(task, node, step), cordon);
-  if (!patch) shown.set(node, { task, step, cordon });
-  return patching(node, patch, requireDrained);
+  let last = asked.get(node);
+  if (last?.task !== task || last.step !== step || last.cordon !== cordon) {
+    last = { task, step, cordon, patch: intentPatch(node, requestFor(task, node, step), cordon) };
+    asked.set(node, last);
+  }
+  return patching(node, last.patch, requireDrained);
 }
 
 export function requestFor(task: Task, node: NodeView, step: RequestStep): Request {
