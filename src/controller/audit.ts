@@ -67,9 +67,10 @@ export class Audit {
     return this.failuresAfterFetch >= FAILURES_OF_A_REFUSAL;
   }
 
-  /** The branch to plan with. A new ledger must not be rebuilt from before the old one's last push. */
+  /** The branch to plan with. A new or restored ledger must be compared with what the last push left. */
   branchFor({ journal }: Ledger): Published | undefined {
-    return this.mayHavePushed && !journal.anchored ? undefined : this.branch;
+    const isCompared = journal.anchored && journal.inheritedThrough === undefined;
+    return this.mayHavePushed && !isCompared ? undefined : this.branch;
   }
 
   async run(signal: AbortSignal): Promise<void> {

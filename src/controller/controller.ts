@@ -175,10 +175,14 @@ class Controller {
     const { keeper, executor, announcer, ports } = this;
     const { clock } = ports;
     if (!keeper.isCurrent || clock.monotonic() - this.lastResync >= RESYNC_MS) {
-      const known = keeper.ledger;
-      await keeper.load();
+      const isForeign = await keeper.load();
       // A restored ledger may bear this leader's name, and still lack what it has found since.
-      this.isInformed &&= keeper.isOwned && keeper.ledger === known;
+      this.isInformed &&= keeper.isOwned && !isForeign;
+      if (isForeign) {
+        // Its deadlines may have passed long ago, and a hook that has ended may be started again.
+        this.grace.restart();
+        executor.hooks.verdicts.clear();
+      }
       announcer.events(keeper.ledger.journal);
       executor.forgetOldVerdicts();
       this.lastResync = clock.monotonic();

@@ -16,6 +16,8 @@ export class LedgerKeeper {
   /** Whether this leader has written the ledger, which fences every earlier leader. */
   isOwned = false;
   private version: string | undefined;
+  /** The last write, while its fate is unknown. */
+  private sent: { readonly ledger: Ledger; readonly text: string } | undefined;
 
   constructor(
     private readonly store: LedgerStore,
@@ -23,14 +25,18 @@ export class LedgerKeeper {
     private readonly log: Log,
   ) {}
 
-  async load(): Promise<void> {
+  /** Reads the ledger. Gives whether someone else has changed it. */
+  async load(): Promise<boolean> {
     this.isCurrent = false;
     const stored = await this.store.read();
-    if (stored?.version !== this.version) {
-      const ledger = stored ? this.decode(stored.text) : emptyLedger('was deleted');
+    const own = stored?.text === this.sent?.text ? this.sent?.ledger : undefined;
+    const hasChanged = stored?.version !== this.version;
+    if (hasChanged) {
+      const ledger = own ?? (stored ? this.decode(stored.text) : emptyLedger('was deleted'));
       this.adopt(ledger, stored?.text, stored?.version);
     }
     this.isCurrent = true;
+    return hasChanged && !own;
   }
 
   /** The accepted file, for one who may ask before the ledger has been loaded. */
@@ -44,6 +50,7 @@ export class LedgerKeeper {
   /** Stores the ledger. Gives false if someone else changed it first. */
   async save(ledger: Ledger): Promise<boolean> {
     const text = encodeLedger(ledger);
+    this.sent = { ledger, text };
     this.isCurrent = false;
     const version = await this.store.write(text, this.version);
     if (version === undefined) return false;
@@ -53,6 +60,7 @@ export class LedgerKeeper {
   }
 
   private adopt(ledger: Ledger, text = '', version: string | undefined): void {
+    this.sent = undefined;
     this.ledger = ledger;
     this.version = version;
     this.bytes = Buffer.byteLength(text);

@@ -58,6 +58,8 @@ export type Phase = ForwardPhase | EndingPhase;
 const detailsSchema = z.object({
   ...taskShape,
   claimedAt: z.number(),
+  /** The other group that has come to select the node, which a deleted Node no longer tells. */
+  heir: z.string().optional(),
   /** When the cordon was seen to have landed, and `started` was logged. */
   startedAt: z.number().optional(),
   /** When the node was seen to be out of its load balancers. */
@@ -70,6 +72,8 @@ const detailsSchema = z.object({
   machineId: z.string().optional(),
   /** Marks that the Node had before, for when its intent is lost with the record of osroll's own. */
   foreignMarks: z.array(z.string()).optional(),
+  /** It took over osroll's cordon from a claim that had failed. */
+  keptCordon: z.boolean().optional(),
   /** The DaemonSets whose pods were Ready before the drain, and must be again. */
   daemons: z.array(z.string()).optional(),
   /** While the node is unhealthy after it was verified. */

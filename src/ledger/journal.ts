@@ -68,18 +68,24 @@ export function followCursor(journal: Journal, cursor: number, now: number): Jou
   return append(followed, [{ type: 'gap', message }], now);
 }
 
+/** Makes a journal that is behind the branch one of a lost ledger: its unpushed events have no ids yet. */
+export function unanchor(journal: Journal, cursor: number): Journal {
+  const { inheritedThrough = 0, ...kept } = journal;
+  // Only an inherited event can be on the branch. A later one merely shares its id with one there.
+  const events = journal.events.filter(({ id }) => id > Math.min(cursor, inheritedThrough));
+  const lost = journal.lost ?? (journal.anchored ? 'is older than the status branch' : undefined);
+  return { ...kept, anchored: false, lost, events };
+}
+
 /** Gives the unpushed events their final ids, above the cursor. */
 function anchor(journal: Journal, cursor: number, now: number): Journal {
-  const { lost, inheritedThrough = 0, ...kept } = journal;
+  const { lost, ...kept } = unanchor(journal, cursor);
   if (cursor === 0 && lost === undefined) return { ...kept, anchored: true };
-
-  // Only an inherited event can be on the branch. A later one merely shares its id with one there.
-  const unpushed = journal.events.filter(({ id }) => id > Math.min(cursor, inheritedThrough));
-  const cause = lost ?? (journal.anchored ? 'is older than the status branch' : 'was missing');
+  const unpushed = kept.events;
   const gap = {
     time: unpushed[0]?.time ?? new Date(Math.max(now, journal.lastTime)).toISOString(),
     type: 'gap',
-    message: `The ledger ${cause}: events after ${cursor} may be lost`,
+    message: `The ledger ${lost ?? 'was missing'}: events after ${cursor} may be lost`,
   };
   // The time of day keeps two ledgers from giving out the same ids:
   // 1. A ledger is lost. The next one starts at this cursor, and announces its events.

@@ -95,7 +95,10 @@ export class Facts {
   }
 
   isClaimOf(claim: Claim, group: Group): boolean {
-    return claim.group === group.name || this.index.groupsOf(claim.node).includes(group);
+    const { name } = group;
+    return (
+      claim.group === name || claim.heir === name || this.index.groupsOf(claim.node).includes(group)
+    );
   }
 
   /** The claims whose Node is gone. Each claim in flight asks, so they are searched for only once. */

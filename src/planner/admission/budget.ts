@@ -3,12 +3,12 @@ import { hasFailed, type Claim } from '../../ledger/claim.js';
 import { MOST_CLAIMS } from '../../ledger/ledger.js';
 import type { Hold } from '../../ledger/reasons.js';
 import type { Goal } from '../../model/goal.js';
-import { isControlPlane, isOut, type NodeView } from '../../model/views.js';
+import { failureOn, isControlPlane, isOut, type NodeView } from '../../model/views.js';
 import { resolveLimit } from '../../rollout/rollout.js';
 import { hasVersion } from '../../rollout/version-list.js';
 import type { Facts, GroupView } from '../facts.js';
 import { isWayBack } from '../group/direction.js';
-import { isBroken } from '../node/health.js';
+import { illness, isBroken } from '../node/health.js';
 
 const NOBODY: ReadonlySet<string> = new Set();
 
@@ -117,8 +117,14 @@ export class Budgets {
     const view = node && facts.groupOf(node);
     if (!view) return false;
     const claim = facts.ledger.claims.get(node.uid);
-    if (!claim) return isBroken(facts, view, node);
-    return hasFailed(claim) && !hasVersion(view.progress.proven ?? [], claim.to);
+    const { proven = [] } = view.progress;
+    if (claim) return hasFailed(claim) && !hasVersion(proven, claim.to);
+    // A host that fell back may come up well, and only then turn out to be broken.
+    const hasFailedSick = failureOn(node) && illness(facts, node);
+    return (
+      isBroken(facts, view, node) ||
+      (!!hasFailedSick && !hasVersion(proven, node.intent?.setback?.target))
+    );
   }
 
   private counts(node: string): boolean {

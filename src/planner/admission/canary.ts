@@ -1,6 +1,7 @@
 import { plural } from '../../base/text.js';
 import type { Hold } from '../../ledger/reasons.js';
 import { goalOf, isSameGoal } from '../../model/goal.js';
+import { sameVersion } from '../../rollout/version.js';
 import type { Facts, GroupView } from '../facts.js';
 import { awaitsCanary } from '../group/direction.js';
 import { failureOf } from '../group/failures.js';
@@ -53,7 +54,8 @@ export function countCanaries(
   let count = 0;
   for (const node of members.moved.nodes) {
     if (facts.ledger.claims.has(node.uid) || failureOf(progress, node.uid)) continue;
-    if (members.isUnverified(node)) continue;
+    // One that was given back and booted the version all the same has passed no gate.
+    if (sameVersion(node.intent?.setback?.target, members.goal.version)) continue;
     // One that is unhealthy and not ailing is being removed or repaired.
     const isAiling = progress.ailing?.some(({ nodeUid }) => nodeUid === node.uid);
     if (!isAiling && illness(facts, node)) continue;

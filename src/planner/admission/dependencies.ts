@@ -45,9 +45,10 @@ function localHold(facts: Facts, dependant: Group, name: string): Hold | undefin
   const view = facts.group(name);
   if (!view || view.members.all.size === 0) {
     // An empty group passes on what it waits for itself, or it would be a way round that.
-    if (view?.group.mayBeEmpty)
-      return dependencyHold(facts, { ...view.group, name: dependant.name });
-    return { code: 'DependencyEmpty', message: `${waits}, which selects no node` };
+    const message = `${waits}, which selects no node`;
+    if (!view?.group.mayBeEmpty) return { code: 'DependencyEmpty', message };
+    const passedOn = dependencyHold(facts, view.group);
+    return passedOn && { ...passedOn, message: `${message}. ${passedOn.message}` };
   }
   const { completedAt, soak, version, reverted } = view.progress;
   if (hasVersion(withoutVersion(reverted, version), dependant.version)) {

@@ -23,6 +23,7 @@ import { rebootedHold, targetChangedHold, uncordonedHold } from './turn.js';
 const EVERYWHERE = ['download', 'claim', 'turn', 'recheck'] as const;
 /** Asked for the claim, and once more just before the cordon. */
 const SLOT = ['claim', 'cordon'] as const;
+const NO_CANARY_SOAK = ['rollback', 'revert', 'relapse', 'reboot', 'expedite:soaks'] as const;
 
 /**
  * Every rule that can keep a node from being updated. Starting a node, checking it again and
@@ -102,11 +103,13 @@ export const RULES: readonly Rule[] = [
   {
     scope: 'group',
     at: SLOT,
-    waivedBy: ['rollback', 'revert', 'relapse', 'reboot', 'expedite:soaks'],
+    waivedBy: NO_CANARY_SOAK,
     hold: canarySoakHold,
   },
   { scope: 'group', at: SLOT, hold: rebootCanaryHold },
   { scope: 'group', at: SLOT, hold: windowFitHold },
+  // A node that an expedite let past the soak goes back when that ends.
+  { scope: 'node', at: ['turn'], waivedBy: NO_CANARY_SOAK, hold: canarySoakHold },
 
   { scope: 'pods', at: SLOT, hold: podsHold },
   {

@@ -3,7 +3,7 @@ import { hasFailed, taskEvent, type ClaimDetails } from '../../ledger/claim.js';
 import { MOST_CLAIMS } from '../../ledger/ledger.js';
 import { isBlock, type Hold } from '../../ledger/reasons.js';
 import { needsDownload, wasLastMove, type Goal } from '../../model/goal.js';
-import type { NodeView } from '../../model/views.js';
+import { ownsCordon, type NodeView } from '../../model/views.js';
 import { advanceClaim } from '../claim/advance.js';
 import { cordonRecord } from '../claim/gating.js';
 import { openClaim } from '../claim/machine.js';
@@ -154,6 +154,7 @@ function newClaim(
     kubeletBootId: node.bootId,
     machineId: node.machineId,
     foreignMarks: foreignMarksOn(node),
+    keptCordon: ownsCordon(node) || undefined,
     skipDrain: group.drain.mode === 'skip' || undefined,
     rollback: isRollingBack(view) || undefined,
     isReapply: wasLastMove(goal, node) || undefined,

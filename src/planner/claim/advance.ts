@@ -75,5 +75,5 @@ function close(
 
 function canFail(facts: Facts, claim: Claim): boolean {
   const node = facts.nodeOf(claim);
-  return !node || isCommitted(claim) || activationLanded(claim, node) !== undefined;
+  return !node || isCommitted(claim) || activationLanded(claim, node, facts.now) !== undefined;
 }

@@ -114,10 +114,11 @@ function stoppingHold(leaving: readonly PodView[], spec: DrainSpec): Hold {
 
 /** Waits a moment where an evicted pod could come back, so that only a node that stays empty is drained. */
 function stayEmpty({ facts, claim }: Turn): Waiting | undefined {
-  const { mayRefill, emptySince = facts.now } = claim;
+  // The clock may have been set back.
+  const emptySince = Math.min(claim.emptySince ?? Infinity, facts.now);
   const wakeAt = emptySince + REFILL_MS;
-  if (!mayRefill || facts.now >= wakeAt) return undefined;
-  const changes = claim.emptySince === undefined ? { emptySince } : undefined;
+  if (!claim.mayRefill || facts.now >= wakeAt) return undefined;
+  const changes = claim.emptySince === emptySince ? undefined : { emptySince };
   return wait(
     { code: 'PodsStopping', message: 'Waiting to see that the node stays empty' },
     { changes, wakeAt },

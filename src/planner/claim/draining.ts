@@ -21,14 +21,15 @@ import {
 import { asking } from './request.js';
 
 export function drainNode(turn: AdmittedTurn): Outcome {
-  const { claim } = turn;
+  const { facts, claim, view } = turn;
   const pending = keepCordoned(turn) ?? awaitLoadBalancers(turn) ?? evictPods(turn);
   if (pending) return pending;
   const activation = activate(turn);
   if (activation.kind !== 'wait') return activation;
-  // The drain's deadline goes on running, for pods that land later.
+  // The drain's deadline goes on running, for pods that land later, unless a hook's time begins.
+  const since = view.group.hooks.drained.length > 0 ? facts.now : claim.since;
   const events = [{ type: 'drained', message: claim.skipDrain ? 'Skipped' : undefined } as const];
-  return advance({ changes: { since: claim.since }, events });
+  return advance({ changes: { since }, events });
 }
 
 export function requestActivation(turn: AdmittedTurn): Outcome {

@@ -1,4 +1,5 @@
-import { isCommitted, type Claim } from '../../ledger/claim.js';
+import { hasReached, isCommitted, type Claim } from '../../ledger/claim.js';
+import type { NewEvent } from '../../ledger/events.js';
 import { isMarkedForRemoval, type NodeView } from '../../model/views.js';
 import type { Facts } from '../facts.js';
 import { rebootNotes } from '../reboot/due.js';
@@ -11,15 +12,18 @@ import { answerTo, isAsked } from './request.js';
 export function followFile(facts: Facts, claim: Claim, node: NodeView): Outcome | undefined {
   const view = facts.group(claim.group) ?? facts.groupOf(node);
   const group = view?.group.name ?? claim.group;
+  const home = facts.groupOf(node)?.group.name;
+  const heir = home === group ? undefined : home;
   const attempt = view && !claim.endReason ? view.progress.attempt : claim.attempt;
   const skipDrain = view ? view.group.drain.mode === 'skip' || undefined : claim.skipDrain;
   const doomed = claim.doomed ?? ((node.ready && isMarkedForRemoval(node)) || undefined);
   const isSame =
     group === claim.group &&
+    heir === claim.heir &&
     attempt === claim.attempt &&
     !skipDrain === !claim.skipDrain &&
     doomed === claim.doomed;
-  return isSame ? undefined : note({ group, attempt, skipDrain, doomed });
+  return isSame ? undefined : note({ group, heir, attempt, skipDrain, doomed });
 }
 
 /** Up to the commit point, a claim's boot serves whatever reboot its node has become due for. */
@@ -45,8 +49,15 @@ export function cordonLanded(claim: Claim, node: NodeView, now: number): Outcome
 }
 
 /** The Node shows the commit point. That counts even against a decision to give the node back. */
-export function activationLanded(claim: Claim, node: NodeView): Outcome | undefined {
+export function activationLanded(claim: Claim, node: NodeView, now: number): Outcome | undefined {
   if (isCommitted(claim)) return undefined;
   const hasLanded = isAsked(claim, node, 'perform') || answerTo(claim, node, 'perform');
-  return hasLanded ? { kind: 'activated', changes: { endReason: undefined } } : undefined;
+  if (!hasLanded) return undefined;
+  // A restored ledger may lack the steps that led here.
+  const { startedAt = now, window } = claim;
+  const events: NewEvent[] = [
+    ...(claim.startedAt === undefined ? [{ type: 'started', window } as const] : []),
+    ...(hasReached(claim, 'servicing') ? [] : [{ type: 'drained' } as const]),
+  ];
+  return { kind: 'activated', changes: { endReason: undefined, startedAt }, events };
 }

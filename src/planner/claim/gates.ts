@@ -30,11 +30,11 @@ export function gatesOutcome({ facts, claim }: Turn, phase: 'before' | 'after'):
   if (verdict?.outcome === 'fail') return withAsks(facts.now, asks, refuse(said));
   const changes = gateMessage === claim.gateMessage ? undefined : { gateMessage };
   const { gatesMs } = facts.timeoutsOf(claim);
-  const outcome = untilTimeout(
-    facts,
-    claim.since + gatesMs,
-    wait({ code: 'GatePending', message: said }, { changes }),
-    () => refuse(`The ${phase} gates did not pass within ${formatDuration(gatesMs)}: ${said}`),
+  const waiting = wait({ code: 'GatePending', message: said }, { changes });
+  // Only an answer is held against the node: its time may have run out while nobody asked.
+  if (!verdict) return withAsks(facts.now, asks, waiting);
+  const outcome = untilTimeout(facts, claim.since + gatesMs, waiting, () =>
+    refuse(`The ${phase} gates did not pass within ${formatDuration(gatesMs)}: ${said}`),
   );
   return withAsks(facts.now, asks, outcome);
 }

@@ -1,6 +1,6 @@
 import { formatDuration } from '../../base/duration.js';
+import type { Hold } from '../../ledger/reasons.js';
 import { goalOf, isMet, isMissed } from '../../model/goal.js';
-import { isReadingGit } from '../admission/rollout.js';
 import { illness } from '../node/health.js';
 import { ineffectiveHold } from '../reboot/verdict.js';
 import { awaitBoot, bootedVersion, untilUpdateTimeout } from './activating.js';
@@ -8,6 +8,12 @@ import { gatesOutcome } from './gates.js';
 import { awaitHooksEnded } from './hooks.js';
 import { advance, fail, note, untilTimeout, wait, type Outcome, type Turn } from './outcome.js';
 import { asking, isAsked } from './request.js';
+
+const UNCORDONING: Hold = { code: 'GatePending', message: 'Uncordoning the node before its gates' };
+const GATES_UNKNOWN: Hold = {
+  code: 'GatePending',
+  message: 'Waiting for the rollout file, to know which gates must pass',
+};
 
 /** Judges the new boot. Ready can outlive a short reboot, so it needs the kubelet's new boot id too. */
 export function verifyBoot(turn: Turn): Outcome {
@@ -37,15 +43,17 @@ export function passAfterGates(turn: Turn): Outcome {
   }
   const complaint = illness(facts, node, claim.daemons);
   if (complaint) return awaitHealth(turn, complaint);
-  if (claim.unhealthySince !== undefined) return note({ unhealthySince: undefined });
+  if (claim.unhealthySince !== undefined) {
+    // The gates were not asked meanwhile, so that time is not theirs.
+    const since = claim.since + Math.max(0, facts.now - claim.unhealthySince);
+    return note({ unhealthySince: undefined, since });
+  }
 
-  // After a lost ledger, only the file can tell whether there are gates.
-  if (!facts.rollout && isReadingGit(facts))
-    return wait({ code: 'Queued', message: 'A new leader is reading Git' });
   const hasGates = !!facts.group(claim.group)?.group.gates.after.length;
-  if (hasGates && !isAsked(claim, node, 'check')) {
-    const hold = { code: 'GatePending', message: 'Uncordoning the node before its gates' } as const;
-    // The gates' time runs from the uncordon, however long that is refused. Each note is a write.
+  // After a lost ledger, only the file can tell whether there are gates.
+  if (!facts.rollout || (hasGates && !isAsked(claim, node, 'check'))) {
+    const hold = facts.rollout ? UNCORDONING : GATES_UNKNOWN;
+    // The gates' time runs from when they can be asked, however late that is. Each note is a write.
     const isLate = facts.now > claim.since + facts.timeoutsOf(claim).gatesMs / 10;
     const changes = isLate ? { since: facts.now } : undefined;
     return wait(hold, { effects: asking(claim, node, 'check'), changes });

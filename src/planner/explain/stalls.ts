@@ -1,18 +1,21 @@
 import { formatTime } from '../../base/text.js';
 import { isCommitted, type Claim } from '../../ledger/claim.js';
-import { isReasonCode, REASONS, type Hold } from '../../ledger/reasons.js';
+import { isReasonCode, REASONS, type Hold, type ReasonCode } from '../../ledger/reasons.js';
 import { ownsCordon, type NodeView } from '../../model/views.js';
 import { DEFAULT_TIMEOUTS } from '../../rollout/rollout.js';
 import { Budgets } from '../admission/budget.js';
+import { dependencyHold } from '../admission/dependencies.js';
 import { awaitsPredownload } from '../admission/download.js';
 import { failedHold, leftAloneHold } from '../admission/node.js';
 import { answerTo, isAsked } from '../claim/request.js';
 import { isDisarmed } from '../claim/returning.js';
 import type { Facts, GroupView } from '../facts.js';
-import { goalFor } from '../group/direction.js';
+import { directionOf, goalFor } from '../group/direction.js';
 import { failureOf } from '../group/failures.js';
 import { abandonedHold, joinedLaterHold } from '../group/replacements.js';
+import { downloadLimit } from '../node/downloads.js';
 import { illness } from '../node/health.js';
+import { withIntentRestored } from '../node/intent-patch.js';
 import { refusalOf } from '../node/refusal.js';
 import { setbackOf } from '../node/setbacks.js';
 import { dueNodes } from '../reboot/due.js';
@@ -21,6 +24,7 @@ import type { GroupStatus, NodeStatus } from './status.js';
 
 /** Once may be bad luck. */
 const SETBACKS_TO_STALL = 2;
+const NEXT_IN_LINE: readonly ReasonCode[] = ['ControlPlaneBusy', 'TopologyBusy', 'DownloadPending'];
 
 /** The cause comes before its consequence: a dependant's stall tells less than any other. */
 export function firstStall(
@@ -37,12 +41,18 @@ export class Stalls {
   /** By node: why it stays as it is until someone acts. */
   private readonly stuck = new Map<string, Hold>();
   private readonly behindPdb = new Set<string>();
+  /** The controller's own node, where that only waits for others to have had their turn. */
+  private readonly goesLast: string | undefined;
   private budgets: Budgets | undefined;
 
   constructor(
     private readonly facts: Facts,
     statuses: readonly NodeStatus[],
   ) {
+    const own = statuses.find(({ name }) => name === facts.controllerPod?.node);
+    const isAhead = ({ group, hold }: NodeStatus): boolean =>
+      group === own?.group && !!hold && NEXT_IN_LINE.includes(hold.code);
+    if (own?.hold?.code === 'Queued' && statuses.some(isAhead)) this.goesLast = own.name;
     for (const { name, hold } of statuses) {
       if (hold?.code === 'PdbExhausted') this.behindPdb.add(name);
       const node = facts.input.fleet.nodes.get(name);
@@ -70,6 +80,7 @@ export class Stalls {
       const node = this.facts.nodeOf(one);
       return node && members.all.has(node) ? [node] : [];
     });
+    const missed = missedBySoak(this.facts, view);
     let first: Hold | undefined;
     for (const node of [
       ...claimed,
@@ -77,11 +88,16 @@ export class Stalls {
       ...members.unverified.nodes,
       ...members.offTarget.nodes,
       ...dueNodes(view),
-      ...missedBySoak(this.facts, view),
+      ...missed,
     ]) {
       if (node && joinedLaterHold(this.facts, { view, node })) continue;
-      if (node && skipHold(this.facts, node)) continue;
-      const cause = node && (this.stuck.get(node.name) ?? this.blockerOf(view, node));
+      if (node && (skipHold(this.facts, node) || node.name === this.goesLast)) continue;
+      const cause =
+        node &&
+        (this.stuck.get(node.name) ??
+          (missed.includes(node)
+            ? lostDaemonHold(this.facts, view, node)
+            : this.blockerOf(view, node)));
       // The replica that its PDB lacks may well be on the dead node.
       if (!cause && node && first?.code === 'NodeDown' && this.behindPdb.has(node.name)) continue;
       if (!cause) return undefined;
@@ -108,7 +124,8 @@ export class Stalls {
   /** The stuck node for which this one finds no slot. */
   private blockerOf(view: GroupView, node: NodeView): Hold | undefined {
     const goal = goalFor(view, node);
-    if (!goal || this.facts.ledger.claims.has(node.uid)) return undefined;
+    const claim = this.facts.ledger.claims.get(node.uid);
+    if (!goal || (claim && !isDisarmed(claim, node))) return undefined;
     this.budgets ??= new Budgets(this.facts, this.stuck);
     const full =
       this.budgets.sizeHold(view, node, goal) ?? this.budgets.placeHold(view, node, goal);
@@ -118,8 +135,8 @@ export class Stalls {
 
   /** One of the stuck nodes that have every turn to download. */
   private stuckDownload(): Hold | undefined {
-    const { downloads, installation } = this.facts.ledger;
-    if (downloads.size < installation.maxDownloads) return undefined;
+    const { downloads } = this.facts.ledger;
+    if (downloads.size < downloadLimit(this.facts)) return undefined;
     const causes = [...downloads.values()].map(({ node }) => this.stuck.get(node));
     return causes.every(Boolean) ? causes[0] : undefined;
   }
@@ -130,6 +147,19 @@ function missedBySoak(facts: Facts, { members, progress }: GroupView): NodeView[
   if (progress.completedAt === undefined || progress.soak?.doneAt !== undefined) return [];
   const onTarget = [...members.all].filter((node) => members.isOnTarget(node));
   return onTarget.every((node) => illness(facts, node)) ? onTarget : [];
+}
+
+/** A DaemonSet's pod does not say since when it is lost, so the soak's wait stands for that. */
+function lostDaemonHold(
+  facts: Facts,
+  { group, progress }: GroupView,
+  node: NodeView,
+): Hold | undefined {
+  const { completedAt = Infinity, soak } = progress;
+  const isLasting = soak?.since === undefined && facts.now >= completedAt + group.timeouts.updateMs;
+  if (!node.ready || !isLasting) return undefined;
+  const message = `${node.name}: The node ${illness(facts, node)}`;
+  return { code: 'NodeDown', message, nodes: [node.name] };
 }
 
 /** A quick look that rules out nearly every node of a large cluster. */
@@ -159,7 +189,8 @@ function stuckHold(facts: Facts, node: NodeView, hold: Hold | undefined): Hold |
       message: `Since ${formatTime(since)}, the node ${illness(facts, node)}`,
     };
   }
-  if (node.cordoned && !ownsCordon(node) && hold?.code !== 'NodeDeleting' && !node.deleting) {
+  const isOwnCordon = ownsCordon(claim ? withIntentRestored(node, claim) : node);
+  if (node.cordoned && !isOwnCordon && hold?.code !== 'NodeDeleting' && !node.deleting) {
     return { code: 'CordonedByOther', message: 'Someone else has cordoned the node' };
   }
   const to = view && goalFor(view, node)?.version;
@@ -199,8 +230,9 @@ function strandedHold(
   const answer = answerTo(claim, node, 'reset');
   const complaint = illness(facts, node, claim.daemons);
   const view = facts.groupOf(node);
-  // A node that has moved to another group may wait there for the very group whose slot it keeps.
-  const goal = view?.group.name === claim.group ? goalFor(view, node) : undefined;
+  // A node may wait for the very group whose slot it keeps.
+  const waits = view && directionOf(view) === 'forward' && dependencyHold(facts, view.group);
+  const goal = view?.group.name === claim.group && !waits ? goalFor(view, node) : undefined;
   const isNext =
     view && goal && !failedHold(facts, { view, goal, node }) && !leftAloneHold(facts, node);
   if (isNext && isDisarmed(claim, node)) return undefined;

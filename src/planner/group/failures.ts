@@ -21,12 +21,19 @@ export function recordFailure(draft: Draft, claim: Claim, { code, message }: Hol
   if (!draft.ledger.groups.has(group)) {
     restoreGroup(draft, removedProgress(draft, { name: group, version: to, attempt }));
   }
+  const failure = { node, nodeUid, reason: code, message };
   const rollbackFailure = rollbackFailureOf(claim, message);
   if (claim.rollback && moveGroup(draft, group, 'failRollback', rollbackFailure)) {
     draft.log({ type: 'halted', group, node, reason: 'RollbackFailed', message: rollbackFailure });
   } else if (sameVersion(to, draft.ledger.groups.get(group)?.version)) {
-    addFailures(draft, group, [{ node, nodeUid, reason: code, message }]);
+    addFailures(draft, group, [failure]);
   }
+  // The failure of a Node that is still there follows it by its labels.
+  const heir = draft.nodeOf(claim)
+    ? undefined
+    : (draft.groupOf({ name: node }) ?? draft.group(claim.heir ?? ''));
+  if (heir && !claim.rollback && sameVersion(to, heir.progress.version))
+    addFailures(draft, heir.group.name, [failure]);
 }
 
 /** A place for the failures of a group that is out of the file, until it is put back. */

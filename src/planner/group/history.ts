@@ -4,6 +4,7 @@ import { wasLastMove } from '../../model/goal.js';
 import type { NodeView } from '../../model/views.js';
 import { hasVersion, withoutVersion, withVersion } from '../../rollout/version-list.js';
 import { AS_IS, sameVersion } from '../../rollout/version.js';
+import type { Facts } from '../facts.js';
 
 /** A group as the ledger or the status branch has it. */
 export type Remembered = PublishedGroup & { readonly completedAt?: number };
@@ -12,25 +13,39 @@ export type Remembered = PublishedGroup & { readonly completedAt?: number };
  * The proven versions of a group that has no list of them: a new one, or one that an older release
  * stored. Nothing while too few agents have reported to tell.
  */
-export function firstProven(group: Remembered, members: Members): string[] | undefined {
+export function firstProven(
+  facts: Facts,
+  group: Remembered,
+  members: Members,
+): string[] | undefined {
   const { version, halted, promoted, completedAt, goingBack } = group;
   let earlier = withoutVersion(promoted, version);
   const isProven = completedAt !== undefined || goingBack === true;
   if (earlier.length === 0) {
     const { majority, isDecided } = members.origins.poll(members.all.size);
     if (!isDecided && !isProven) return undefined;
-    earlier = majority === undefined || wasTried(group, members, majority) ? [] : [majority];
+    earlier = majority === undefined || wasTried(facts, group, members, majority) ? [] : [majority];
   }
   if (halted) return withoutVersion(earlier, version);
   return isProven ? withVersion(earlier, version) : earlier;
 }
 
 /** A version that osroll itself brought to a node is not one that it found there. */
-function wasTried({ reverted }: Remembered, { all }: Members, version: string): boolean {
+function wasTried(
+  { ledger }: Facts,
+  { reverted }: Remembered,
+  { all }: Members,
+  version: string,
+): boolean {
   if (hasVersion(reverted, version)) return true;
   const wasMovedTo = [...all].filter(({ intent }) => sameVersion(intent?.moved?.to, version));
+  // Nodes that come from another group may have been moved on from it since.
+  const wasLeftUnproven = [...ledger.groups.values()].some(
+    ({ unsoaked = [], proven = [] }) =>
+      hasVersion(unsoaked, version) && !hasVersion(proven, version),
+  );
   return (
-    wasMovedTo.length > 0 &&
+    (wasMovedTo.length > 0 || wasLeftUnproven) &&
     [...all].every(
       ({ intent, report }) => intent?.moved !== undefined || !sameVersion(report?.version, version),
     )

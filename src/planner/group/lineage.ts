@@ -1,5 +1,7 @@
+import { sameJson } from '../../base/same-json.js';
 import type { PublishedGroup } from '../../ledger/published.js';
 import type { Members } from '../../model/fleet.js';
+import type { Group } from '../../rollout/rollout.js';
 import { matches } from '../../rollout/selector.js';
 import { sameVersion } from '../../rollout/version.js';
 import type { Draft } from '../draft.js';
@@ -28,6 +30,9 @@ export function predecessorsOf<T extends PublishedGroup>(
   for (const record of records) {
     const { selector } = record;
     const shared = selector ? gained.filter(({ labels }) => matches(selector, labels)).length : 0;
+    // Only its selector shows that a group without nodes was renamed.
+    if (!own && members.all.size === 0 && isFormerName(facts, record, members.group))
+      return [{ record, had: 'all' }];
     if (shared === 0) continue;
     const isRename = shared === members.all.size && nodesOf(facts, record).length === shared;
     if (shared > members.all.size / 2) found.unshift({ record, had: isRename ? 'all' : 'most' });
@@ -87,7 +92,14 @@ export function isTakenOver(facts: Facts, record: PublishedGroup): boolean {
   const names = nodesOf(facts, record);
   const hasHeir = (name: string): boolean =>
     facts.index.groupsOf(name).some(({ version }) => sameVersion(version, record.version));
-  return names.length > 0 && names.every(hasHeir);
+  if (names.length > 0) return names.every(hasHeir);
+  return !!facts.rollout?.groups.some(
+    (group) => isFormerName(facts, record, group) && sameVersion(group.version, record.version),
+  );
+}
+
+function isFormerName({ index }: Facts, record: PublishedGroup, { selector }: Group): boolean {
+  return !index.groups.has(record.name) && sameJson(record.selector, selector);
 }
 
 function nodesOf({ input }: Facts, { selector }: PublishedGroup): string[] {

@@ -126,6 +126,7 @@ export function targetGroup(draft: Draft, members: Members, targetCommit?: strin
     acceptedAt: draft.now,
     cohortUntil: cohortEnd(draft.input.fleet, members),
     nodeTimesMs: before?.nodeTimesMs ?? [],
+    freedAt: before?.freedAt,
     declared: before?.declared,
   });
 }

@@ -33,7 +33,7 @@ export function stepSoak(facts: Facts, view: GroupView, kind: Kind, durationMs: 
   if (members.offTarget.nodes.length === members.all.size)
     return broken(soak, `no node runs ${group.version}`);
   const sick = sickness(facts, view, kind);
-  if (sick) return whileSick(soak, sick, now);
+  if (sick) return progress[kind] ? whileSick(soak, sick, now) : broken(soak, sick);
 
   const endsAt = soak.since === undefined ? undefined : soak.since + durationMs;
   const check = {

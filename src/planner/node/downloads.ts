@@ -6,7 +6,7 @@ import { leftAloneHold } from '../admission/node.js';
 import { awaitsBranch, backlogHold, isReadingGit, mayStartSome } from '../admission/rollout.js';
 import { asking, awaitPrepared, isAsked } from '../claim/request.js';
 import type { Draft } from '../draft.js';
-import type { GroupView } from '../facts.js';
+import type { Facts, GroupView } from '../facts.js';
 import type { After, Before } from '../stages.js';
 import { endingOf } from './setbacks.js';
 
@@ -53,7 +53,7 @@ function advanceDownload(draft: Draft, download: Download, admission: Admission)
 export function startDownloads(
   draft: Before<'newDownloads'>,
 ): asserts draft is After<'newDownloads'> {
-  const { maxDownloads } = draft.ledger.installation;
+  const maxDownloads = downloadLimit(draft);
   if (!mayStartSome(draft) || draft.ledger.downloads.size >= maxDownloads || backlogHold(draft))
     return;
   const admission = new Admission(draft);
@@ -78,6 +78,14 @@ export function startDownloads(
     const download = draft.newTask(next.value, { group: name, to: version, attempt });
     advanceDownload(draft, draft.setDownload(download), admission);
   }
+}
+
+/** How many downloads the ledger may have. One that ended on a Node that takes no write has no turn. */
+export function downloadLimit({ ledger }: Facts): number {
+  const stranded = [...ledger.downloads.values()].filter(
+    ({ node, endReason }) => endReason && ledger.refusedWrites?.some((is) => is.node === node),
+  );
+  return ledger.installation.maxDownloads + stranded.length;
 }
 
 function predownloads(draft: Draft, view: GroupView, admission: Admission): boolean {

@@ -115,12 +115,11 @@ export function withIntentRestored(node: NodeView, claim: Claim, policy?: DrainP
   const own = MARK_KEYS.filter(
     (key) => !claim.foreignMarks?.includes(key) && (excludes || key !== LOAD_BALANCER_LABEL),
   );
+  const isTooEarly = !claim.keptCordon && (claim.phase === 'gating' || claim.phase === 'opening');
   const undo = {
+    // A cordon that has been lifted is on record too, or osroll would put it back at once.
     cordon:
-      node.cordoned &&
-      !node.cordonedByOther &&
-      claim.phase !== 'gating' &&
-      claim.phase !== 'opening',
+      claim.startedAt !== undefined || (node.cordoned && !node.cordonedByOther && !isTooEarly),
     labels: own.filter((key) => key in node.labels),
     annotations: own.filter((key) => key in node.annotations),
   };

@@ -20,6 +20,10 @@ const STATES = {
 /** Adopts claims that only a Node shows: the ledger was lost, or a deposed leader wrote late. */
 export function adoptOrphans(draft: Before<'orphans'>): asserts draft is After<'orphans'> {
   const { now } = draft;
+  for (const claim of draft.ledger.claims.values()) {
+    const node = draft.nodeOf(claim);
+    if (node && isOutdated(claim, node)) draft.drop('claims', node.uid);
+  }
   for (const node of draft.index.claimedByIntent) {
     const { intent } = node;
     if (!intent?.claim || isKnown(draft.ledger.claims.get(node.uid), node)) continue;
@@ -55,6 +59,15 @@ export function adoptOrphans(draft: Before<'orphans'>): asserts draft is After<'
   }
 }
 
+/** Whether a restored ledger's claim, which had cordoned its Node, has ended since. */
+function isOutdated(claim: Claim, { intent, report }: NodeView): boolean {
+  if (!intent || claim.startedAt === undefined || claim.isReattached) return false;
+  if (!intent.id.startsWith(claim.id)) return true;
+  // A boot can still be judged, and logged.
+  const hasBooted = isCommitted(claim) && report?.bootId !== claim.bootId;
+  return !intent.claim && claim.phase !== 'releasing' && !hasBooted;
+}
+
 /**
  * Whether the ledger has the claim that the Node shows, or one that is taking it over from a disarmed
  * host. Any other is out of date, as in a restored ledger, and must not release a host that is armed.
@@ -62,6 +75,7 @@ export function adoptOrphans(draft: Before<'orphans'>): asserts draft is After<'
 function isKnown(claim: Claim | undefined, { intent, report }: NodeView): boolean {
   if (!claim) return false;
   if (claim.id === intent?.claim?.id) {
+    if (intent.wanted === 'reset-state' && !claim.endReason) return false;
     // Only the commit point itself is written before the ledger knows that it has landed.
     const isPastCommit = intent.wanted !== 'prepare-update' && intent.wanted !== 'perform-update';
     return isCommitted(claim) || !isPastCommit;

@@ -45,7 +45,10 @@ export function restoreGroups(draft: Draft, remembered: readonly Remembered[]): 
 function restoreProgress(draft: Draft, view: GroupView, published: Remembered | undefined): void {
   const { group, members } = view;
   let progress = published
-    ? merged(view, { ...published, proven: published.proven ?? firstProven(published, members) })
+    ? merged(view, {
+        ...published,
+        proven: published.proven ?? firstProven(draft, published, members),
+      })
     : view.progress;
   progress = { ...progress, rebootRequest: restoredRequest(view.progress, published) };
   if (progress.halted) progress = { ...progress, ...withoutTrust(progress) };

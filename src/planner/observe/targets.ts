@@ -94,7 +94,7 @@ function followRemoval(draft: Draft, progress: Progress, hasHeirs: boolean): voi
 
 function findProven(draft: Draft, members: Members): void {
   const progress = draft.ledger.groups.get(members.group.name);
-  const proven = progress && !progress.proven && firstProven(progress, members);
+  const proven = progress && !progress.proven && firstProven(draft, progress, members);
   if (proven) moveGroup(draft, progress.name, 'prove', proven);
 }
 
