@@ -225,7 +225,10 @@ class Simulation {
       },
       readBranch: (process) => {
         const knowledge = this.truth.controllers.get(process);
-        if (knowledge) knowledge.branchReadAt = process.monotonic();
+        if (!knowledge) return;
+        const { branchReadAt = -1, termAt } = knowledge;
+        knowledge.branchReadAt = process.monotonic();
+        if (branchReadAt < termAt) knowledge.informedAt = process.monotonic();
       },
       readPeer: (process, file) => {
         const status = 'text' in file ? this.peer.published.get(file.text) : undefined;

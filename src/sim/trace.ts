@@ -50,6 +50,8 @@ export class Trace {
       },
       evicted: ({ name }, _, pod) => this.line('osroll', `${name}: evicts ${pod.metadata.name}`),
       hostCall: ({ name }, call) => call === 'status' || this.line('host', `${name}: ${call}`),
+      hook: ({ id, node, phase }, { outcome }) =>
+        this.line('hook', `${node}: ${phase} of ${id} says ${outcome}`),
       event: ({ id, type, group, node, to, message }) =>
         this.line('ledger', [id, type, group, node, to, message].filter(Boolean).join(' ')),
       pushed: ({ message }) => this.line('git', message.split('\n', 1).join()),

@@ -44,8 +44,8 @@ export interface Checker {
   /** A call has reached its hook. */
   hook?(call: HookCall, answer: GateAnswer, origin: Origin): void;
   snapshot?(process: SimProcess, snapshot: Snapshot): void;
-  /** A leader at work cannot reach the API server, though it may not know yet. */
-  cutOff?(): void;
+  /** A controller is kept from storing what it sees: it is cut off or frozen, or a write goes astray. */
+  hindered?(): void;
   /** A snapshot by a leader whose watches have delivered every write. */
   look?(process: SimProcess, snapshot: Snapshot): void;
   /** The fleet has converged, and the controller has had time to come to rest. */

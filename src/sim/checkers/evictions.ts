@@ -1,9 +1,9 @@
 import type { PodObject } from '../../model/objects.js';
 import type { Origin } from '../link.js';
 import { CONTROLLER_APP, appOf, mayStay } from '../scenario/apps.js';
-import { FORCE_AFTER_MS, SPECIAL_APPS } from '../scenario/file.js';
+import { FORCE_AFTER_MS, groupsSelecting, SPECIAL_APPS } from '../scenario/file.js';
 import type { Note } from '../situations.js';
-import { commits, isTrue, takesOut, type NodeRecord } from '../truth/nodes.js';
+import { commits, isActivating, isTrue, takesOut, type NodeRecord } from '../truth/nodes.js';
 import { DECISION_MS, type Truth } from '../truth/truth.js';
 import type { Checker, Fail } from './checker.js';
 
@@ -61,6 +61,14 @@ export function evictions(truth: Truth, fail: Fail, note: Note): Checker {
     note('a pod is deleted past its budget');
   }
 
+  /** A host that cannot be disarmed has to reboot, and without its group is drained by the defaults. */
+  function mustFinishWithoutGroup({ host, state }: NodeRecord, origin: Origin): boolean {
+    const isGone = truth
+      .filesOf(origin)
+      .some((file) => groupsSelecting(file, state.labels).length === 0);
+    return isGone && isActivating(state) && !host.can.disarm;
+  }
+
   return {
     pod(before, after) {
       if (after && !before) boundAt.set(after.metadata.name, truth.now().at);
@@ -91,7 +99,8 @@ export function evictions(truth: Truth, fail: Fail, note: Note): Checker {
     evicted(node, origin, pod) {
       const [{ name, deletionTimestamp }, app] = [pod.metadata, appOf(pod)];
       const isAwaited = truth.has('waitForPods') && app === SPECIAL_APPS.waitForPods;
-      if (isAwaited || mayStay(pod, truth.latest)) fail(`${name} was evicted`);
+      if (!mustFinishWithoutGroup(node, origin) && (isAwaited || mayStay(pod, truth.latest)))
+        fail(`${name} was evicted`);
       if (truth.has('evictLast') && app === SPECIAL_APPS.evictLast) judgeOrder(node, name, origin);
       const isPastBudget = budgeted.has(app) && isServing(pod) && !charged.has(name);
       if (isPastBudget || deletionTimestamp) judgeForce(node, name, origin);

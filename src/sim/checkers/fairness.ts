@@ -1,3 +1,4 @@
+import type { RolloutEvent } from '../../ledger/events.js';
 import type { Origin } from '../link.js';
 import { poolLabel, UPDATE_TIMEOUT_MS } from '../scenario/file.js';
 import type { Sample } from '../truth/history.js';
@@ -11,11 +12,13 @@ export function fairness(truth: Truth, fail: Fail): Checker {
   const refusedByGate = new Set<string | undefined>();
   /** By version. */
   const failed = new Map<string | undefined, Set<NodeRecord>>();
+  /** By UID. Once such a Node is gone, nothing can tell osroll that its claim had ended. */
+  const inRestoredLedger = new Set<string>();
   const unwellAt = new Map<NodeRecord, number>();
   /** For removal, by an autoscaler. */
-  const marked = new Map<NodeRecord, { at: number; isSeen: boolean }>();
+  const marked = new Map<NodeRecord, { at: number; seenAt?: number; isStored?: boolean }>();
 
-  function isTrue(reason: string | undefined, node: NodeRecord, origin: Origin): boolean {
+  function isTrue({ reason, to }: RolloutEvent, node: NodeRecord, origin: Origin): boolean {
     const { update, host, name, state } = node;
     const isAiling = ({ ailing }: Sample): boolean => ailing;
     switch (reason) {
@@ -23,11 +26,15 @@ export function fairness(truth: Truth, fail: Fail): Checker {
         const mark = marked.get(node);
         const wasAtRisk =
           !!state.intent?.claim || history.was(node, isAiling, update?.claimedAt ?? 0, mark?.at);
-        // A node that was at risk before it was marked is excused once a leader has stored the mark.
-        return node.deleted && wasAtRisk && !mark?.isSeen;
+        // A node that was at risk before it was marked is excused once a leader has stored
+        // that it was Ready with the mark.
+        return node.deleted && ((wasAtRisk && !mark?.isStored) || inRestoredLedger.has(node.uid));
       }
       case 'FallbackBoot':
-        return host.bootId !== update?.hostBootId && host.boots.some(({ to }) => to !== update?.to);
+        return (
+          node.updates.some((is) => is.to === to && is.hostBootId !== host.bootId) &&
+          host.boots.some((boot) => boot.to !== to)
+        );
       case 'UpdateTimeout':
         return (
           (unwellAt.get(node) ?? 0) > truth.now().at - SIGHT_MS ||
@@ -60,24 +67,34 @@ export function fairness(truth: Truth, fail: Fail): Checker {
     gate({ phase, node }, { outcome }) {
       if (phase === 'after' && outcome !== 'pass') refusedByGate.add(node);
     },
+    ledgerLost(restored) {
+      for (const { nodeUid } of restored?.claims ?? []) inRestoredLedger.add(nodeUid);
+    },
     look() {
+      const { at } = truth.now();
       for (const [node, mark] of marked) {
-        mark.isSeen ||= !node.deleted && truth.now().at > mark.at + STORING_MS;
+        if (node.deleted || !node.state.ready) continue;
+        mark.seenAt ??= at;
+        mark.isStored ||= at > mark.seenAt + STORING_MS;
       }
+    },
+    hindered() {
+      for (const mark of marked.values()) mark.seenAt = undefined;
     },
     node(node, before) {
       if (node.state.leaving && !before?.leaving) {
-        marked.set(node, { at: truth.now().at, isSeen: false });
+        marked.set(node, { at: truth.now().at });
       }
       // What the controller saw last may be the version before this one.
       if (!before || !isWell({ ...node, state: before }) || before.bootId !== node.state.bootId) {
         unwellAt.set(node, truth.now().at);
       }
     },
-    event({ type, group, node, nodeUid = '', to, reason, message }, origin) {
+    event(event, origin) {
+      const { type, group, node, nodeUid = '', to, reason, message } = event;
       const record = truth.nodes.get(nodeUid);
       if (type === 'failed') {
-        if (!record || !isTrue(reason, record, origin)) {
+        if (!record || !isTrue(event, record, origin)) {
           return fail(`${node} failed for no true cause: ${message}`);
         }
         failed.set(to, (failed.get(to) ?? new Set<NodeRecord>()).add(record));

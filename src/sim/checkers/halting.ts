@@ -18,15 +18,19 @@ export function halting(truth: Truth, fail: Fail): Checker {
   const sickSince = new Map<NodeRecord, number>();
   /** Timeouts have a grace after a leader change and after a reconnection. */
   let graceFrom = 0;
+  /** A lost ledger has yet to take the failures back from Git. */
+  let isRebuilding = false;
 
   function groupOf({ state, update }: NodeRecord): GroupFile | undefined {
     const groups = truth.newest ? groupsSelecting(truth.newest, state.labels) : [];
     return groups.length === 1 && groups[0]?.pool === update?.pool ? groups[0] : undefined;
   }
 
-  function count(node: NodeRecord | undefined): void {
-    const attempt = truth.attempts.current(node?.update?.pool);
-    if (!node?.update || !attempt?.updates.has(node.update)) return;
+  function count(node: NodeRecord | undefined, pool = node?.update?.pool): void {
+    const [attempt, { update } = {}] = [truth.attempts.current(pool), node];
+    if (!node || !update || attempt?.version !== update.to) return;
+    if (pool === update.pool ? !attempt.updates.has(update) : attempt.readAt > update.claimedAt)
+      return;
     if (attempt.failures.some((failure) => failure.node.host === node.host)) return;
     const { zone } = groupOf(node) ?? truth.groupNamed(node.state.intent?.claim?.group) ?? {};
     attempt.failures.push({ ...truth.now(), node, zone });
@@ -55,6 +59,7 @@ export function halting(truth: Truth, fail: Fail): Checker {
   return {
     ledger(ledger) {
       claims = ledger.claims;
+      isRebuilding &&= !ledger.journal.anchored || ledger.journal.inheritedThrough !== undefined;
     },
     act(act) {
       if (!commits(act)) return;
@@ -90,8 +95,10 @@ export function halting(truth: Truth, fail: Fail): Checker {
         if (sickSince.has(node) && at > dueAt + 2 * STORING_MS) countIfOnTrial(node);
       }
     },
-    event({ type, nodeUid = '' }) {
-      if (type === 'failed') count(truth.nodes.get(nodeUid));
+    event({ type, group, nodeUid = '' }) {
+      const node = type === 'failed' ? truth.nodes.get(nodeUid) : undefined;
+      // A node that was moved in one pool and fails in another is a failure of the second.
+      count(node, node?.former ? truth.groupNamed(group)?.pool : undefined);
     },
     pushed({ files, parent }) {
       for (const [path, text] of files) {
@@ -106,12 +113,14 @@ export function halting(truth: Truth, fail: Fail): Checker {
       }
     },
     rewritten() {
-      for (const { failures } of truth.attempts.all()) {
-        for (const failure of failures) failure.isInGit = false;
+      for (const attempt of truth.attempts.all()) {
+        if (isRebuilding) attempt.failures = [];
+        for (const failure of attempt.failures) failure.isInGit = false;
       }
     },
     ledgerLost() {
       claims = [];
+      isRebuilding = true;
       for (const attempt of truth.attempts.all()) {
         attempt.failures = attempt.failures.filter(({ isInGit }) => isInGit);
       }

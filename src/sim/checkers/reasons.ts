@@ -76,8 +76,8 @@ export function reasons(truth: Truth, fail: Fail): Checker {
     hook: past.hook,
     event: past.event,
     look,
-    // Nothing can be stored or written meanwhile.
-    cutOff: () => untrueSince.clear(),
+    hindered: () => untrueSince.clear(),
+    ledgerLost: () => untrueSince.clear(),
     snapshot(_, snapshot) {
       latest = snapshot;
       const file = truth.files.get(snapshot.status.revision?.sourceCommit);

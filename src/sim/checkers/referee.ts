@@ -114,8 +114,8 @@ export class Referee {
     const { status, health } = snapshot;
     this.shown = snapshot;
     this.tell((checker) => checker.snapshot?.(process, snapshot));
-    if (!api.link.isUp) this.tell((checker) => checker.cutOff?.());
     const isWorking = health.ledgerProblem === undefined && status.hold?.code !== 'CacheStale';
+    if (!isWorking || !api.link.isUp) this.tell((checker) => checker.hindered?.());
     if (!isWorking || !WATCHED.every((resource) => api.isCurrent(resource))) return;
     this.truth.looked(process);
     this.tell((checker) => checker.look?.(process, snapshot));
@@ -187,7 +187,7 @@ export class Referee {
     }
   }
 
-  private followEvent({ type, nodeUid = '', to }: RolloutEvent): void {
+  private followEvent({ type, group, nodeUid = '', to }: RolloutEvent): void {
     const node = this.truth.nodes.get(nodeUid);
     const update = node?.updates.findLast((is) => is.to === to);
     if (!node || (type !== 'failed' && type !== 'updated')) return;
@@ -195,6 +195,7 @@ export class Referee {
     update.isJudged = true;
     update.failed = type === 'failed';
     update.hasEverFailed ||= update.failed;
+    update.vetted ||= !update.failed && !this.truth.groupNamed(group)?.gates.includes('after');
     refresh(this.truth, node);
   }
 }

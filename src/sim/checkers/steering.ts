@@ -25,6 +25,7 @@ export function steering(truth: Truth, fail: Fail, note: Note): Checker {
         .some((file) => truth.timesOf(act).some((time) => isDue(before, file, time)));
       if (!isRight) fail(`${node.name} was tainted, though it is not due in an open window`);
     },
+    hindered: () => needlessSince.clear(),
     look(process, { status, time }) {
       const file = truth.files.get(status.revision?.sourceCommit);
       if (!file || !truth.has('steerPods')) return;

@@ -24,6 +24,8 @@ export function stories(truth: Truth, fail: Fail): Checker {
   const latest = new Map<NodeRecord | undefined, string>();
   /** When a leader first saw each cordon that is not logged yet. */
   const unlogged = new Map<NodeRecord, number | undefined>();
+  /** A restored ledger may go on with a claim, and then find that it had ended. */
+  const mayBreakOff = new Set<NodeRecord | undefined>();
   let leader: SimProcess | undefined;
 
   function isAt(node: NodeRecord | undefined, types: readonly string[]): boolean {
@@ -41,12 +43,19 @@ export function stories(truth: Truth, fail: Fail): Checker {
     latest.delete(former);
   }
 
+  function startOver(): void {
+    for (const node of unlogged.keys()) unlogged.set(node, undefined);
+  }
+
   return {
+    hindered: startOver,
     event({ type, nodeUid = '' }) {
       const [allowed, node] = [FOLLOWS[type], truth.nodes.get(nodeUid)];
       if (!allowed || !node) return;
       if (type !== 'started') takeOver(node);
-      if (!isAt(node, allowed)) fail(`${node.name} has "${type}" after "${latest.get(node)}"`);
+      const startsAnew = type === 'started' && mayBreakOff.delete(node);
+      if (!startsAnew && !isAt(node, allowed))
+        fail(`${node.name} has "${type}" after "${latest.get(node)}"`);
       latest.set(node, type);
       unlogged.delete(node);
     },
@@ -59,7 +68,7 @@ export function stories(truth: Truth, fail: Fail): Checker {
     },
     look(process) {
       // A leader that was killed before it could store the event leaves that to the next.
-      if (process !== leader) for (const node of unlogged.keys()) unlogged.set(node, undefined);
+      if (process !== leader) startOver();
       leader = process;
       const { at } = truth.now();
       for (const [node, seenAt = at] of unlogged) {
@@ -68,13 +77,15 @@ export function stories(truth: Truth, fail: Fail): Checker {
         else unlogged.set(node, seenAt);
       }
     },
-    ledgerLost() {
+    ledgerLost(restored) {
+      for (const { nodeUid } of restored?.claims ?? []) mayBreakOff.add(truth.nodes.get(nodeUid));
       unlogged.clear();
       for (const node of truth.nodes.values()) latest.set(node, 'unknown');
     },
     end() {
       for (const [node, type] of latest) {
-        if (!isAt(node, AT_REST)) fail(`the story of ${node?.name} ends with "${type}"`);
+        if (!isAt(node, AT_REST) && !mayBreakOff.has(node))
+          fail(`the story of ${node?.name} ends with "${type}"`);
       }
     },
   };

@@ -53,12 +53,12 @@ export function verified(truth: Truth, fail: Fail, note: Note): Checker {
         const isGated = [...truth.files.values()].every(
           (file) => !file.groups.some((is) => is.pool === record?.update?.pool && is.removed),
         );
-        if (isGated && !record?.update?.vetted) {
+        // A node that is judged again meets the gates of the group that it is in by then.
+        const hasGates = truth.groupNamed(group)?.gates.includes('after');
+        if (isGated && hasGates && !record?.update?.vetted) {
           fail(`${node} was logged as updated, though its after gates had not passed`);
         }
-        if (truth.groupNamed(group)?.gates.includes('after')) {
-          note('a node is updated after its gates');
-        }
+        if (hasGates) note('a node is updated after its gates');
       }
       const file = type === 'completed' && truth.files.get(sourceCommit);
       const completed = file && groupIn(file, group);

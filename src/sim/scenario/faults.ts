@@ -51,7 +51,10 @@ const POLICIES: readonly ((patch: NodePatch) => boolean)[] = [
 export const FAULTS: Readonly<Record<string, Fault>> = {
   'controller killed': ({ controller }) => !!controller && controller.process.kill(),
   'controller terminated': ({ controller }) => !!controller && controller.process.terminate(),
-  'controller paused': ({ controller, ms }) => !!controller && controller.process.freeze(ms),
+  'controller paused'({ controller, referee, ms }) {
+    referee.tell((checker) => checker.hindered?.());
+    return !!controller && controller.process.freeze(ms);
+  },
   'controller cut off': ({ controller, ms }) => !!controller && controller.api.link.cut(ms),
   'clock jump'({ controller, dice, referee }) {
     if (!controller) return false;
@@ -97,9 +100,7 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
     git.reset(place.branch, older);
     referee.tell((checker) => checker.rewritten?.(older));
   },
-  'ledger deleted'(stage) {
-    return mayLoseLedger(stage) && stage.cluster.api.sync.delete(CONFIG_MAPS, LEDGER);
-  },
+  'ledger deleted': deleteLedger,
   'ledger corrupted'(stage) {
     const patch = { data: { [LEDGER_KEY]: '{"format":1,' } };
     return mayLoseLedger(stage) && !!stage.cluster.api.sync.patch(CONFIG_MAPS, LEDGER, patch);
@@ -144,7 +145,12 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
     const healthy = referee.truth.history.current.samples.filter((is) => is.healthy && is.watched);
     return healthy.length > 0 && machines.retire(dice.pick(healthy).node.name);
   },
-  'Node re-created': ({ machines, node }) => machines.reregister(node.name),
+  'Node re-created'({ machines, node, referee: { truth } }) {
+    // A running leader finds a lost ledger at its next resync.
+    const isRebuilt =
+      truth.history.lastLookBefore(Infinity) > (truth.ledgerLostAt ?? -Infinity) + MINUTE;
+    return (isRebuilt || !node.state.intent?.claim) && machines.reregister(node.name);
+  },
   'node relabelled': ({ machines, node }) => machines.relabel(node.name),
 
   'cordon by an administrator'({ machines, node }) {
@@ -235,12 +241,21 @@ export function faultDurationMs(dice: Dice): number {
   return dice.pick([3, 12, 40, 100, 240]) * SECOND * (0.5 + dice.random());
 }
 
+export function deleteLedger(stage: Pick<Stage, 'cluster' | 'referee'>): false | void {
+  return mayLoseLedger(stage) && stage.cluster.api.sync.delete(CONFIG_MAPS, LEDGER);
+}
+
 /** A claim is kept in the ledger and in its Node's intent. No seed destroys both. */
-function mayLoseLedger({ cluster, referee }: Stage): boolean {
-  const isOnlyRecord = referee.truth
-    .existing()
-    .some(({ state }) => state.intent?.claim && !state.object.metadata.annotations?.[INTENT]);
-  return !isOnlyRecord && !!cluster.api.store.get(CONFIG_MAPS, LEDGER);
+function mayLoseLedger({ cluster, referee }: Pick<Stage, 'cluster' | 'referee'>): boolean {
+  return (
+    !referee.truth.existing().some(hasLostIntent) && !!cluster.api.store.get(CONFIG_MAPS, LEDGER)
+  );
+}
+
+/** It is in a claim that its Node does not show: the intent was removed, or the Node re-created. */
+function hasLostIntent({ state, update, host, created }: NodeRecord): boolean {
+  if (state.intent?.claim) return !state.object.metadata.annotations?.[INTENT];
+  return update?.hostBootId === host.bootId && update.claimedAt < created.at && !state.intent;
 }
 
 function sicken({ host }: NodeRecord, lacks?: Lack): false | (() => void) {

@@ -58,7 +58,8 @@ export function notAtRest(
   if (ledger.journal.pushedThrough !== cursorOf(cluster)) return 'a force-push has gone unnoticed';
   if (ledger.claims.length > 0) return 'a claim is not over';
   if (!cluster.apiServer.isUp || !cluster.gitServer.isUp) return 'a server is down';
-  for (const { name, host, state } of truth.existing()) {
+  for (const { name, uid, host, state } of truth.existing()) {
+    if (!shown.status.nodes.some((is) => is.uid === uid)) return `${name} is in no status yet`;
     if (state.cordoned || !state.ready || !host.isUp) return `${name} is out of service`;
     if (state.report?.version !== host.version) return `${name} does not report its version`;
     const [group] = groupsSelecting(file, state.labels);

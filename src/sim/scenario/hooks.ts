@@ -1,16 +1,14 @@
 import { MINUTE, SECOND } from '../../base/duration.js';
 import type { Hooks } from '../../controller/ports.js';
-import { CONFIG_MAPS } from '../../kube/api.js';
-import { LEDGER_NAME } from '../../kube/ledger-store.js';
 import type { GateAnswer, HookCall } from '../../planner/verdicts.js';
 import type { Referee } from '../checkers/referee.js';
-import { NAMESPACE, type SimCluster } from '../cluster.js';
+import type { SimCluster } from '../cluster.js';
 import { Dice } from '../random.js';
 import type { Author } from './author.js';
+import { deleteLedger } from './faults.js';
 import type { GroupFile } from './file.js';
 import { STORM_MINUTES } from './first-file.js';
 
-const LEDGER = { name: LEDGER_NAME, namespace: NAMESPACE };
 const HOOKED_SEEDS = 4;
 
 interface Stage {
@@ -56,7 +54,7 @@ export class HookScene implements Hooks {
     if (isStormy && call.phase === 'start' && dice.chance(0.15)) {
       const blows = [
         () => origin.process.kill(),
-        () => this.loseLedger(stage),
+        () => deleteLedger(stage),
         () => this.edit(stage),
       ];
       clock.after(dice.random() * dice.pick([1, 5, 30]) * SECOND, dice.pick(blows));
@@ -67,10 +65,6 @@ export class HookScene implements Hooks {
   private someHooks(): GroupFile['hooks'] {
     const some = (...names: string[]): string[] => names.filter(() => this.dice.chance(0.6));
     return { around: some('silence', 'desk'), drained: some('firmware') };
-  }
-
-  private loseLedger({ cluster: { api } }: Stage): void {
-    if (api.store.get(CONFIG_MAPS, LEDGER)) api.sync.delete(CONFIG_MAPS, LEDGER);
   }
 
   private edit({ author }: Stage): void {

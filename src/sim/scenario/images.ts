@@ -84,7 +84,9 @@ export class Images {
     const { bootId, version, boots } = host;
     const fault = this.lateFaults.get(host)?.get(version);
     if (!fault) return;
-    const before = boots.findLast(({ from }) => from !== version)?.from ?? FIRST_VERSION;
+    // Two versions that each fall back to the other would keep the host booting for ever.
+    const isOther = (from: string): boolean => this.lateFaults.get(host)?.get(from) !== fault;
+    const before = boots.findLast(({ from }) => isOther(from))?.from ?? FIRST_VERSION;
     this.pendingFaults++;
     this.clock.after(this.dice.between(5, 60) * SECOND, () => {
       this.pendingFaults--;

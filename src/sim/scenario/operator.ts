@@ -50,6 +50,8 @@ export function mend(host: SimHost): void {
 export class Operator {
   /** Each version is tried again once in a pool, and after that given up. */
   private readonly retried = new Set<string>();
+  /** By pool, the versions that were chosen because a dependency had kept them. */
+  private readonly chosen = new Set<string>();
   private mayRevertCommit = true;
 
   private readonly remedies: Partial<Record<ReasonCode, Remedy>> = {
@@ -123,15 +125,21 @@ export class Operator {
   }
 
   /** The one that a group upstream has gone to, or the last that the other cluster promoted. */
-  private chooseKeptVersion(alarm: Alarm): string | undefined {
+  private chooseKeptVersion({ message }: Alarm): string | undefined {
     const { author, peer } = this.tools;
-    const group = this.groupOf(alarm, ({ stall }) => stall?.code === alarm.code);
+    // An empty group passes on its own wait, which comes last.
+    const [, name, awaited] = /.*\bGroup (\S+) waits for ([^\s,:]+)/.exec(message) ?? [];
+    const [group, upstream] = [groupIn(author.file, name), groupIn(author.file, awaited)];
     if (!group) return undefined;
-    const upstream = author.file.groups.find(
-      (other) => other.pool !== group.pool && mentions(alarm.message, other.name),
-    );
     const version = upstream?.version ?? peer.status.promoted.at(-1);
-    return version && this.setVersion(group, version);
+    if (!version) return undefined;
+    const key = `${group.pool} ${version}`;
+    if (this.chosen.has(key)) {
+      author.release(false);
+      return 'releases a fix, as no version is kept by every dependency';
+    }
+    this.chosen.add(key);
+    return this.setVersion(group, version);
   }
 
   private pinImage({ code, status }: Alarm): string | undefined {

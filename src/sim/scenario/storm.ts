@@ -72,17 +72,18 @@ export class Storm {
 
   /** Makes a new program's writes unreliable. */
   befall({ process, api, link }: Program): void {
-    const { dice } = this.props;
+    const { dice, referee } = this.props;
+    const isAgent = process.name.startsWith('agent');
     const mishap = (choices: readonly Mishap[]): Mishap | undefined => {
       if (!this.isRaging || choices.length === 0) return undefined;
       if (!dice.chance(this.mishapChance)) return undefined;
       const kind = dice.pick(choices);
       this.note(`write: ${kind}`, process.name);
+      if (!isAgent) referee.tell((checker) => checker.hindered?.());
       return kind;
     };
     api.link.mishap = () => mishap(this.mishaps);
     // A call on the agent's own host crosses no network.
-    const isAgent = process.name.startsWith('agent');
     const choices = this.mishaps.filter((kind) => !isAgent || kind.startsWith('killed'));
     link.mishap = () => mishap(choices);
   }

@@ -69,7 +69,7 @@ export class History {
     return this.periods.slice(Math.max(0, first));
   }
 
-  /** Whether the node passed the test at any time from `since` to `until`. */
+  /** Whether the host, under any of its Nodes, passed the test at any time from `since` to `until`. */
   was(
     node: NodeRecord,
     test: (sample: Sample) => boolean,
@@ -77,7 +77,8 @@ export class History {
     until = Infinity,
   ): boolean {
     return this.since(since).some(
-      ({ at, samples }) => at <= until && samples.some((is) => is.node === node && test(is)),
+      ({ at, samples }) =>
+        at <= until && samples.some((is) => is.node.host === node.host && test(is)),
     );
   }
 

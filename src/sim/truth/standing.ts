@@ -34,8 +34,10 @@ function namedAt({ attempts }: Truth, attempt: Attempt): number {
 }
 
 /** Whether a controller may have missed the node in its group when it accepted the target. */
-export function mayBeLate(truth: Truth, { pool }: GroupFile, node: NodeRecord): boolean {
-  const attempt = truth.attempts.current(pool);
+export function mayBeLate(truth: Truth, { pool, version }: GroupFile, node: NodeRecord): boolean {
+  const tries = truth.attempts.of(pool).filter((is) => is.version === version);
+  // A lost ledger may have taken with it that another version was named in between.
+  const attempt = truth.ledgerLostAt === undefined ? tries.at(-1) : tries[0];
   const seenAt = attempt ? truth.history.lastLookBefore(namedAt(truth, attempt)) : Infinity;
   return (node.former ?? node.created).at > seenAt;
 }

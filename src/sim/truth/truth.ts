@@ -36,6 +36,8 @@ export interface Knowledge {
   /** When it last became the leader. What it had read before that, it has forgotten. */
   termAt: number;
   branchReadAt?: number;
+  /** Its first read of the status branch in this term. Until then no group completes. */
+  informedAt?: number;
 }
 
 /**

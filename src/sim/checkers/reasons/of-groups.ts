@@ -73,8 +73,12 @@ export const OF_A_GROUP = {
     return file.settings.includes('joinedNodes') ? file.groups.some(isAbandoned) : gone.length >= 3;
   },
   NodeMissing: ({ truth }) =>
-    [...truth.nodes.values()].some(({ deleted, state, host }) => {
-      return deleted && !!state.intent?.claim && host.machineId !== undefined;
+    [...truth.nodes.values()].some(({ deleted, state, host, update }) => {
+      // A claim outlives its Node's release until that is stored, and in a ledger that is restored.
+      // One that only judges a failed node again shows on no Node at first.
+      const mayBeOpen =
+        !!update && (!update.isJudged || update.failed || truth.ledgerLostAt !== undefined);
+      return deleted && (!!state.intent?.claim || mayBeOpen) && host.machineId !== undefined;
     }),
   DependencyPending: ofGroup((given) => {
     const chain = chainOf(given.file, given.group);
@@ -113,7 +117,9 @@ export const OF_A_GROUP = {
         truth.groupNamed(state.intent?.claim?.group)?.pool === group.pool ||
         (update?.pool === group.pool && update.verified && !update.isJudged),
     );
-    const isPending = isOnItsWay || isRefused(given) || (hasArrived && !isLongAtRest(given));
+    const hasComeOnItsWay = nodesOf(given).some(({ state }) => state.intent?.claim);
+    const isPending =
+      isOnItsWay || hasComeOnItsWay || isRefused(given) || (hasArrived && !isLongAtRest(given));
     return group.canaries > 0 && isPending;
   }),
   Soaking: ofGroup(
@@ -173,6 +179,7 @@ function isLongAtRest(given: GroupCase): boolean {
   const { truth, past, group, process } = given;
   const lastStir = Math.max(
     truth.controllers.get(process)?.termAt ?? 0,
+    truth.controllers.get(process)?.informedAt ?? 0,
     truth.history.current.at,
     truth.newestReadAt,
     truth.ledgerLostAt ?? 0,

@@ -10,6 +10,7 @@ import {
   limitOf,
   ORDER,
   PAUSE_MS,
+  poolLabel,
   selects,
   SPECIAL_APPS,
   TIER,
@@ -27,6 +28,7 @@ import {
   type NodeCase,
   type Predicate,
 } from './case.js';
+import type { Wait } from './past.js';
 
 /** When each reason for which a node waits for a slot is true. */
 export const OF_A_SLOT = {
@@ -37,8 +39,10 @@ export const OF_A_SLOT = {
   BudgetFull: ofGroup((given) => {
     const { group, truth } = given;
     const out = outBesides(given).filter(
-      ({ state, update }) =>
+      ({ name, state, former, update }) =>
         selects(group, state.labels) ||
+        (truth.refused.has(name) &&
+          poolLabel(group.pool) in { ...former?.labels, ...state.labels }) ||
         truth.groupNamed(state.intent?.claim?.group)?.pool === group.pool ||
         update?.pool === group.pool,
     );
@@ -144,7 +148,7 @@ export const OF_TROUBLE = {
   DownloadFailed: ofNode(
     ({ truth, node: { host } }) => truth.troubledHosts.has(host) || host.boots.length > 0,
   ),
-  DownloadTimeout: ofNode((given) => hasWaited(given, 'busy', MINUTE)),
+  DownloadTimeout: ofNode((given) => hasWaited(given, 'unfinished', MINUTE)),
   GateFailed: ofNode(({ past, node }) => past.had(node, 'before gate')),
   EvictionForbidden: never,
   PodsReturning: ofNode(({ past, node }) => past.longestMs(node, 'cordoned') > 0),
@@ -185,11 +189,7 @@ function hasFailed(isCause: (given: NodeCase) => boolean): Predicate {
 }
 
 /** Allowance: a timeout runs from the decision, by the controller's clock, and the write follows. */
-function hasWaited(
-  { past, node, truth }: NodeCase,
-  what: 'unanswered' | 'busy' | 'cordoned',
-  timeoutMs: number,
-): boolean {
+function hasWaited({ past, node, truth }: NodeCase, what: Wait, timeoutMs: number): boolean {
   const waitedMs = past.longestMs(node, what) + truth.clockSpreadMs + 15 * SECOND;
   return waitedMs >= timeoutMs || truth.refused.has(node.name);
 }

@@ -7,6 +7,17 @@ import type { Checker } from '../checker.js';
 
 type Incident = 'uncordoned' | 'before gate' | 'after gate' | 'failed';
 
+/** A cordon, or one request: until the agent takes it up, or until it is done. */
+export type Wait = 'cordoned' | 'unanswered' | 'unfinished';
+
+interface Span {
+  /** Tells the wait that is under way, if one is, from the next. */
+  readonly key: string | undefined;
+  readonly since: number;
+  /** Of those before it. */
+  readonly longestMs: number;
+}
+
 /** What has happened, for the reasons that a node keeps after their cause is gone. */
 export class Past implements Checker {
   /** When a soak gate last did not pass. */
@@ -14,10 +25,8 @@ export class Past implements Checker {
   /** Whether a hook's `end` has ever said no, or not yet. */
   hasRefusedEnd = false;
   private readonly incidents = new Map<SimHost, Set<Incident>>();
-  /** By host: the longest that its Node stayed in one state of one request. */
-  private readonly waits = new Map<SimHost, Map<string, number>>();
-  private readonly waiting = new Map<NodeRecord, { key: string; what: string; since: number }>();
-
+  /** By host, which keeps them when its Node is re-created. */
+  private readonly waits = new Map<SimHost, Map<Wait, Span>>();
   /** By pool. */
   private readonly claimEnds = new Map<string | undefined, number>();
 
@@ -31,10 +40,9 @@ export class Past implements Checker {
     return this.claimEnds.get(pool) ?? -Infinity;
   }
 
-  longestMs(node: NodeRecord, what: 'unanswered' | 'busy' | 'cordoned'): number {
-    const current = this.waiting.get(node);
-    const ongoingMs = current?.what === what ? this.truth.now().at - current.since : 0;
-    return Math.max(ongoingMs, this.waits.get(node.host)?.get(what) ?? 0);
+  longestMs({ host }: NodeRecord, wait: Wait): number {
+    const { key, since = 0, longestMs = 0 } = this.waits.get(host)?.get(wait) ?? {};
+    return Math.max(longestMs, key === undefined ? 0 : this.truth.now().at - since);
   }
 
   node: Checker['node'] = (node, before, manager) => {
@@ -44,17 +52,14 @@ export class Past implements Checker {
       this.endClaim(before.intent.claim.group);
     const isRecreated = !before && this.waits.has(node.host);
     if (isRecreated) this.add(node, 'uncordoned');
-    const answer = report?.id === intent?.id ? report?.state : 'unanswered';
-    const what = cordoned ? 'cordoned' : (answer ?? 'idle');
-    const key = cordoned ? what : `${intent?.id} ${what}`;
-    const current = this.waiting.get(node);
-    if (current?.key === key) return;
-    const { at } = this.truth.now();
-    const waits = this.waits.get(node.host) ?? new Map<string, number>();
-    if (current)
-      waits.set(current.what, Math.max(at - current.since, waits.get(current.what) ?? 0));
-    this.waits.set(node.host, waits);
-    this.waiting.set(node, { key, what, since: at });
+    const isAnswered = report?.id === intent?.id;
+    this.follow(node, 'cordoned', cordoned ? 'cordoned' : undefined);
+    this.follow(node, 'unanswered', isAnswered ? undefined : intent?.id);
+    this.follow(
+      node,
+      'unfinished',
+      isAnswered && report?.state !== 'busy' ? undefined : intent?.id,
+    );
   };
 
   gate: Checker['gate'] = ({ phase, node: name }, { outcome }) => {
@@ -73,6 +78,13 @@ export class Past implements Checker {
     const node = this.truth.nodes.get(nodeUid);
     if (node && type === 'failed') this.add(node, 'failed');
   };
+
+  private follow(node: NodeRecord, wait: Wait, key: string | undefined): void {
+    const waits = this.waits.get(node.host) ?? new Map<Wait, Span>();
+    this.waits.set(node.host, waits);
+    if (waits.get(wait)?.key === key) return;
+    waits.set(wait, { key, since: this.truth.now().at, longestMs: this.longestMs(node, wait) });
+  }
 
   private endClaim(group: string | undefined): void {
     this.claimEnds.set(this.truth.groupNamed(group)?.pool, this.truth.now().at);
