@@ -276,7 +276,7 @@ export const MUTANTS: readonly Mutant[] = [
   mutant(
     11,
     'Nothing but a halt is a stall',
-    inPlanner('explain/stalls', 'this.stuck.size === 0', 'true'),
+    inPlanner('explain/stalls', 'this.stuck.size + missed.length === 0', 'true'),
   ),
 
   when(

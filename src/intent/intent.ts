@@ -39,7 +39,13 @@ const intentSchema = z.object({
 
   /** Present exactly while the node is claimed, with enough to rebuild a lost claim. */
   claim: z.optional(
-    z.object({ id: idSchema, group: z.string(), attempt: z.int(), kubeletBootId: z.string() }),
+    z.object({
+      id: idSchema,
+      group: z.string(),
+      attempt: z.int(),
+      kubeletBootId: z.string(),
+      isReattached: z.optional(z.boolean()),
+    }),
   ),
   /** A canary keeps the autoscalers' opt-outs after its claim, until it has soaked. */
   guard: z.optional(z.boolean()),

@@ -101,7 +101,8 @@ describe('hooks around a node', () => {
     bench.commit({ ...AROUND, gates: { after: ['calm'] } });
     bench.ledger = emptyLedger();
     bench.input.source = undefined;
-    expect(calls(bench.resume('n1'))).toEqual(opened('n1'));
+    expect(calls(bench.resume('n1'))).toEqual([...opened('n1'), 'n1 silence end updated']);
+    expect(bench.who('updated')).toEqual([]);
     delete bench.input.source;
     expect(calls(bench.settle()).at(-1)).toBe('n1 desk end failed');
   });
@@ -165,4 +166,23 @@ describe('an end that fails', () => {
     expect(bench.versions()).toEqual(['2', '2']);
     expect(bench.status().stall?.code).toBe('HookStuck');
   });
+});
+
+it('gives a hook on the drained node its whole time, however long the drain took', () => {
+  const bench = benchOf(1).addPod('web', 'n1');
+  bench.eviction = 'slow';
+  bench.hookAnswers['firmware start'] = 'wait';
+  bench
+    .commit({ ...DRAINED, timeouts: { gates: '5m' } })
+    .wait('6m')
+    .removePod('web')
+    .wait('4m');
+  bench.hookAnswers['firmware start'] = 'pass';
+  expect(bench.wait('50s').story('n1').slice(-4)).toEqual([
+    'started',
+    'drained',
+    'rebooted',
+    'updated',
+  ]);
+  expect(bench.who('returned')).toEqual([]);
 });

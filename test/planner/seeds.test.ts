@@ -45,11 +45,11 @@ it('asks for the reboot again, not for the step before, when the intent is remov
 });
 
 describe('a stall', () => {
-  it('names a node that is refused every write and has the only turn to download', () => {
+  it('names a node that is refused every write, once the others have had its turn to download', () => {
     const bench = new Bench(2).set('n1', { refuses: () => true });
     bench.input = { installation: { leader: 'leader', gates: [], maxDownloads: 1 } };
     bench.commit({ maxUnavailable: 2 }).wait('5m');
-    expect(bench.why('n2')?.code).toBe('DownloadPending');
+    expect(bench.versions()).toEqual(['1', '2']);
     expect(bench.status().stall).toMatchObject({ code: 'WriteRefused', nodes: ['n1'] });
   });
 
@@ -83,4 +83,134 @@ it('drains a node whose cordon is newer than the ledger that was restored', () =
   expect(bench.wait('10s').cordoned()).toEqual(['n1']);
   Object.assign(bench, { ledger, published, carriesOut: () => true });
   expect([bench.wait('10s').versions(), bench.evicted]).toEqual([['2'], ['web']]);
+});
+
+describe('a node that changes its group', () => {
+  const groups = (workers: object, spare: object = {}) => ({
+    workers,
+    spare: { mayBeEmpty: true, ...spare },
+  });
+  const relabel = (bench: Bench) => bench.patch('n1', { metadata: { labels: { pool: 'spare' } } });
+
+  it('does not prove there the version from which it was rolled back', () => {
+    const bench = new Bench(2).set('n2', { boot: 'falls-back' });
+    bench.commitGroups(groups({ onFailure: 'rollback' }, { paused: true }));
+    expect(bench.node('n1').intent?.moved).toMatchObject({ from: '2', to: '1' });
+    expect(relabel(bench).settle().group('spare')?.proven).toEqual([]);
+  });
+
+  it('does not prove there a version that its old group left untried', () => {
+    const bench = new Bench(2);
+    const canary = { nodes: 1, soak: '1h' };
+    for (const version of ['2', '3'])
+      bench.commitGroups(groups({ version, canary }, { version: '4', paused: true }));
+    expect(bench.node('n1').intent?.moved).toMatchObject({ from: '2', to: '3' });
+    expect(relabel(bench).settle().group('spare')?.proven).toEqual([]);
+  });
+
+  it('halts both groups if it is deleted during its update', () => {
+    const bench = new Bench(2).addNode('n3', { pool: 'spare' });
+    bench.set('n1', { busyAt: 'reboot-update' }).commitGroups(groups({}, { paused: true }));
+    relabel(bench).settle().deleteNode('n1').settle();
+    expect(bench.who('halted').length).toBe(2);
+    expect(bench.group('spare')?.halted).toBe(true);
+  });
+});
+
+it('keeps the halt of a group without nodes through a rename', () => {
+  const bench = new Bench(1).set('n1', { busyAt: 'reboot-update' }).commit();
+  bench.deleteNode('n1').settle();
+  bench.commitGroups({ renamed: { selector: { matchLabels: { pool: 'workers' } } } });
+  expect(bench.group('renamed')?.halted).toBe(true);
+});
+
+it('names the empty group through which a wait is passed on', () => {
+  const bench = new Bench(1).addNode('n2', { pool: 'first' }).commitGroups({
+    first: { paused: true },
+    empty: { mayBeEmpty: true, dependsOn: ['first'] },
+    workers: { dependsOn: ['empty'] },
+  });
+  expect(bench.why('n1')?.message).toMatch(
+    /^Group workers waits for empty, which selects no node. Group empty waits for first/,
+  );
+});
+
+it('gives back a node that an expedite let past the canary soak, when that ends', () => {
+  const bench = new Bench(2).addPod('web', 'n2');
+  const expedite = { version: '2', until: '2027-03-01T12:01:00Z', reason: 'CVE' };
+  bench.eviction = 'slow';
+  expect(bench.commit({ canary: { nodes: 1, soak: '1h' }, expedite }).cordoned()).toEqual(['n2']);
+  bench.wait('2m').removePod('web').settle();
+  expect([bench.versions(), bench.cordoned()]).toEqual([['2', '1'], []]);
+});
+
+it('does not count against the after gates the time in which the node was unhealthy', () => {
+  const bench = new Bench(1);
+  bench.gates.calm = 'wait';
+  bench.commit({ gates: { after: ['calm'] }, timeouts: { gates: '5m' } });
+  bench.setReady('n1', false).wait('10m').setReady('n1', true).wait('1m');
+  bench.gates.calm = 'pass';
+  expect(bench.wait('1m').who('updated')).toEqual(['n1']);
+});
+
+it('starts no soak while the only node on the version is down', () => {
+  const bench = new Bench().addNode('n1', {}, { version: '2' }).setReady('n1', false);
+  bench.commit({ soak: '1m' }).wait('50s').setReady('n1', true).wait('50s');
+  expect(bench.group()?.state).toBe('Soaking');
+  expect(bench.wait('10s').group()?.state).toBe('Complete');
+});
+
+it('promises no end of a soak while a new leader cannot read the status branch', () => {
+  const bench = new Bench(1).commit({ soak: '1m' }).restart();
+  Object.assign(bench.input, { branch: undefined, branchProblem: 'timeout' });
+  expect(bench.wait('1h').group()?.hold).toEqual({
+    code: 'Soaking',
+    message: 'The soak of group workers can end once the status branch has been read',
+  });
+});
+
+describe('a host that was given back, and booted the version all the same', () => {
+  function bootedAnyway(group: object = {}) {
+    const bench = new Bench(3).set('n1', { stallsAt: 'perform-update' }).commit(group);
+    bench.set('n1', { stallsAt: 'reset-state' }).cordon('n1', false).settle();
+    return bench.boot('n1', '2');
+  }
+
+  it('is no canary', () => {
+    const bench = bootedAnyway({ canary: { nodes: 1, soak: '1h' } }).resume('n1');
+    expect(bench.wait('2h').who('soaked')).toEqual([]);
+    expect(bench.all('started').map(({ time }) => time.slice(11, 16))).toEqual([
+      '12:00',
+      '12:00',
+      '13:00',
+    ]);
+  });
+
+  it('goes back without a predownload, if the version broke its DaemonSet pod', () => {
+    const bench = new Bench(1).addPod('cni', 'n1', { daemonSet: 'shop/cni' });
+    bench.set('n1', { stallsAt: 'perform-update' }).commit();
+    bench.set('n1', { stallsAt: 'reset-state' }).cordon('n1', false).settle();
+    bench.boot('n1', '2').addPod('cni', 'n1', { daemonSet: 'shop/cni', ready: false });
+    expect(bench.resume('n1').commit({ version: '1' }).wait('5m').versions()).toEqual(['1']);
+  });
+
+  it('is a stall if it is down, and nothing can move it', () => {
+    const bench = bootedAnyway().setReady('n1', false).resume('n1');
+    bench.report('n1', { version: '1' });
+    expect(bench.wait('2h').status().stall).toMatchObject({ code: 'NodeDown', nodes: ['n1'] });
+  });
+});
+
+it('stalls on a soak whose only node has lost its DaemonSet pod', () => {
+  const bench = new Bench(1).addPod('cni', 'n1', { daemonSet: 'shop/cni' }).commit();
+  bench.commit({ version: '3', paused: true }).boot('n1', '3');
+  bench.addPod('cni', 'n1', { daemonSet: 'shop/cni', ready: false });
+  bench.commit({ version: '3', soak: '1m' }).wait('2h');
+  expect(bench.status().stall).toMatchObject({ code: 'NodeDown', nodes: ['n1'] });
+});
+
+it('lets a slot rest though the target changes', () => {
+  const group = { pauseBetweenNodes: '10m' };
+  const bench = new Bench(2).commit(group).commit({ ...group, version: '3' });
+  expect(bench.wait('9m').who('started')).toEqual(['n1']);
 });

@@ -19,6 +19,8 @@ export function predownloadHold(_: Facts, { view, node, goal }: Candidate): Hold
 
 /** Whether the node must download before it is claimed. Any other downloads once it is. */
 export function awaitsPredownload(view: GroupView, node: NodeView, goal: Goal): boolean {
-  if (!view.group.predownload || isRollingBack(view) || node.intent?.setback?.failed) return false;
-  return needsDownload(goal, node);
+  const { setback, wanted } = node.intent ?? {};
+  // One that keeps its claim until it is healthy is given no turn to download.
+  if (setback?.failed || wanted === 'reset-state') return false;
+  return view.group.predownload && !isRollingBack(view) && needsDownload(goal, node);
 }

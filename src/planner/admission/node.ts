@@ -65,7 +65,10 @@ function agentHold({ report, reportProblem }: NodeView): Hold | undefined {
 }
 
 /** Holds a node that is not Ready, unless osroll's own update broke it: its way back must stay open. */
-export function readinessHold(facts: Facts, { view, node }: Candidate): Hold | undefined {
+export function readinessHold(
+  facts: Facts,
+  { view, node }: Pick<Candidate, 'view' | 'node'>,
+): Hold | undefined {
   if (node.ready || node.intent?.setback?.failed || isBroken(facts, view, node)) return undefined;
   return { code: 'NodeNotReady', message: `The node ${illness(facts, node)}` };
 }

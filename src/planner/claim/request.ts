@@ -138,6 +138,6 @@ function idOf({ id }: Task, step: RequestStep): string {
   return `${id}.${step}`;
 }
 
-function markOf({ id, group, attempt, kubeletBootId }: Claim): Request['claim'] {
-  return { id, group, attempt, kubeletBootId };
+function markOf({ id, group, attempt, kubeletBootId, isReattached }: Claim): Request['claim'] {
+  return { id, group, attempt, kubeletBootId, isReattached };
 }

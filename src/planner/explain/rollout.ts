@@ -1,6 +1,6 @@
 import type { Hold } from '../../ledger/reasons.js';
 import { Admission } from '../admission/admission.js';
-import { backlogHold, rolloutHold } from '../admission/rollout.js';
+import { backlogHold, isLedgerTrusted, rolloutHold } from '../admission/rollout.js';
 import { medianNodeTime, skipsSchedule } from '../admission/schedule.js';
 import { Facts, type GroupView } from '../facts.js';
 import { firstPendingNode } from '../group/completion.js';
@@ -151,7 +151,7 @@ function holdOf(
   // A mistyped gate or hook is worth knowing about before there is anything to update.
   if (hold?.code === 'UnknownGate' || hold?.code === 'UnknownHook') return hold;
   if (progress.completedAt !== undefined && !due) {
-    return soakHold(view) ?? (members.offTarget.nodes.length > 0 ? hold : undefined);
+    return soakHold(facts, view) ?? (members.offTarget.nodes.length > 0 ? hold : undefined);
   }
   if (hold || isBusy) return hold;
   const name =
@@ -162,18 +162,19 @@ function holdOf(
   return pending && { ...pending, message: `${name}: ${pending.message}`, nodes: [name ?? ''] };
 }
 
-function soakHold({ group, progress }: GroupView): Hold | undefined {
+function soakHold(facts: Facts, { group, progress }: GroupView): Hold | undefined {
   const { since, doneAt, problem } = progress.soak ?? {};
   if (doneAt !== undefined) return undefined;
   if (since === undefined) {
     const message = `The soak of group ${group.name} will start again: ${problem ?? 'soon'}`;
     return { code: 'Soaking', message };
   }
-  return {
-    code: 'Soaking',
-    message: `Group ${group.name} is soaking`,
-    until: since + group.soakMs,
-  };
+  const until = since + group.soakMs;
+  if (facts.now >= until && !isLedgerTrusted(facts)) {
+    const message = `The soak of group ${group.name} can end once the status branch has been read`;
+    return { code: 'Soaking', message };
+  }
+  return { code: 'Soaking', message: `Group ${group.name} is soaking`, until };
 }
 
 function hasReboots(facts: Facts, view: GroupView): boolean {

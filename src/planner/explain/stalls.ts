@@ -1,29 +1,20 @@
-import { formatTime } from '../../base/text.js';
-import { isCommitted, type Claim } from '../../ledger/claim.js';
-import { isReasonCode, REASONS, type Hold, type ReasonCode } from '../../ledger/reasons.js';
-import { ownsCordon, type NodeView } from '../../model/views.js';
-import { DEFAULT_TIMEOUTS } from '../../rollout/rollout.js';
+import { isCommitted } from '../../ledger/claim.js';
+import { REASONS, type Hold, type ReasonCode } from '../../ledger/reasons.js';
+import type { NodeView } from '../../model/views.js';
 import { Budgets } from '../admission/budget.js';
-import { dependencyHold } from '../admission/dependencies.js';
 import { awaitsPredownload } from '../admission/download.js';
-import { failedHold, leftAloneHold } from '../admission/node.js';
-import { answerTo, isAsked } from '../claim/request.js';
 import { isDisarmed } from '../claim/returning.js';
 import type { Facts, GroupView } from '../facts.js';
-import { directionOf, goalFor } from '../group/direction.js';
+import { goalFor } from '../group/direction.js';
 import { failureOf } from '../group/failures.js';
 import { abandonedHold, joinedLaterHold } from '../group/replacements.js';
 import { downloadLimit } from '../node/downloads.js';
 import { illness } from '../node/health.js';
-import { withIntentRestored } from '../node/intent-patch.js';
-import { refusalOf } from '../node/refusal.js';
-import { setbackOf } from '../node/setbacks.js';
 import { dueNodes } from '../reboot/due.js';
 import { skipHold } from '../orders/holds.js';
 import type { GroupStatus, NodeStatus } from './status.js';
+import { mayBeStuck, stuckHold } from './stuck.js';
 
-/** Once may be bad luck. */
-const SETBACKS_TO_STALL = 2;
 const NEXT_IN_LINE: readonly ReasonCode[] = ['ControlPlaneBusy', 'TopologyBusy', 'DownloadPending'];
 
 /** The cause comes before its consequence: a dependant's stall tells less than any other. */
@@ -71,7 +62,8 @@ export class Stalls {
     const { members, progress } = view;
     if (hold && !hold.nodes && REASONS[hold.code].stalls) return hold;
     const abandoned = abandonedHold(this.facts, view);
-    if (abandoned || this.stuck.size === 0) return abandoned;
+    const missed = missedBySoak(this.facts, view);
+    if (abandoned || this.stuck.size + missed.length === 0) return abandoned;
     const canary = hold?.code === 'CanaryPending' ? this.stuckCanary(view) : undefined;
     if (canary) return canary;
 
@@ -80,7 +72,6 @@ export class Stalls {
       const node = this.facts.nodeOf(one);
       return node && members.all.has(node) ? [node] : [];
     });
-    const missed = missedBySoak(this.facts, view);
     let first: Hold | undefined;
     for (const node of [
       ...claimed,
@@ -145,8 +136,13 @@ export class Stalls {
 /** The nodes on the version, if a soak waits because none of them is healthy. */
 function missedBySoak(facts: Facts, { members, progress }: GroupView): NodeView[] {
   if (progress.completedAt === undefined || progress.soak?.doneAt !== undefined) return [];
-  const onTarget = [...members.all].filter((node) => members.isOnTarget(node));
-  return onTarget.every((node) => illness(facts, node)) ? onTarget : [];
+  const missed: NodeView[] = [];
+  for (const node of members.all) {
+    if (!members.isOnTarget(node)) continue;
+    if (!illness(facts, node)) return [];
+    missed.push(node);
+  }
+  return missed;
 }
 
 /** A DaemonSet's pod does not say since when it is lost, so the soak's wait stands for that. */
@@ -160,90 +156,4 @@ function lostDaemonHold(
   if (!node.ready || !isLasting) return undefined;
   const message = `${node.name}: The node ${illness(facts, node)}`;
   return { code: 'NodeDown', message, nodes: [node.name] };
-}
-
-/** A quick look that rules out nearly every node of a large cluster. */
-function mayBeStuck({ ready, cordoned, intent }: NodeView, hold: Hold | undefined): boolean {
-  return (
-    !ready ||
-    cordoned ||
-    !!intent?.claim ||
-    !!intent?.setback ||
-    (!!hold && REASONS[hold.code].needs === 'person')
-  );
-}
-
-function stuckHold(facts: Facts, node: NodeView, hold: Hold | undefined): Hold | undefined {
-  const refusal = refusalOf(facts, node);
-  if (refusal?.isLasting) return refusal.hold;
-  const claim = facts.ledger.claims.get(node.uid);
-  const view = facts.groupOf(node);
-  const { updateMs } = view?.group.timeouts ?? DEFAULT_TIMEOUTS;
-  if (claim?.phase === 'disarming') return strandedHold(facts, claim, node, updateMs);
-  if (claim && isCommitted(claim)) return undefined;
-
-  const since = node.outage?.since;
-  if (since !== undefined && facts.now >= since + updateMs) {
-    return {
-      code: 'NodeDown',
-      message: `Since ${formatTime(since)}, the node ${illness(facts, node)}`,
-    };
-  }
-  const isOwnCordon = ownsCordon(claim ? withIntentRestored(node, claim) : node);
-  if (node.cordoned && !isOwnCordon && hold?.code !== 'NodeDeleting' && !node.deleting) {
-    return { code: 'CordonedByOther', message: 'Someone else has cordoned the node' };
-  }
-  const to = view && goalFor(view, node)?.version;
-  const setback = view && to ? setbackOf(node, { to, attempt: view.progress.attempt }) : undefined;
-  // It stays stuck while it is tried again, or the condition would flap.
-  if (
-    setback?.retryAt !== undefined &&
-    setback.count >= SETBACKS_TO_STALL &&
-    (claim || isRetrying(hold))
-  ) {
-    const { code, message } = setback;
-    return isReasonCode(code) && REASONS[code].stalls ? { code, message } : undefined;
-  }
-  if (!hold || claim || !REASONS[hold.code].stalls || REASONS[hold.code].setback === 'retried')
-    return undefined;
-  // An agent takes a while to start, after an installation or on a new node.
-  const expectedFrom = Math.max(node.createdAt, view?.progress.acceptedAt ?? 0);
-  return hold.code === 'NoAgent' && facts.now < expectedFrom + updateMs ? undefined : hold;
-}
-
-function isRetrying(hold: Hold | undefined): boolean {
-  if (!hold) return false;
-  return (
-    REASONS[hold.code].setback === 'retried' ||
-    hold.code === 'DownloadPending' ||
-    hold.code === 'AgentPending'
-  );
-}
-
-/** A node that keeps its claim because its host is not disarmed, or it is not healthy. */
-function strandedHold(
-  facts: Facts,
-  claim: Claim,
-  node: NodeView,
-  limitMs: number,
-): Hold | undefined {
-  const answer = answerTo(claim, node, 'reset');
-  const complaint = illness(facts, node, claim.daemons);
-  const view = facts.groupOf(node);
-  // A node may wait for the very group whose slot it keeps.
-  const waits = view && directionOf(view) === 'forward' && dependencyHold(facts, view.group);
-  const goal = view?.group.name === claim.group && !waits ? goalFor(view, node) : undefined;
-  const isNext =
-    view && goal && !failedHold(facts, { view, goal, node }) && !leftAloneHold(facts, node);
-  if (isNext && isDisarmed(claim, node)) return undefined;
-
-  const hasTimedOut = claim.endReason?.code === 'UpdateTimeout' && complaint !== undefined;
-  if (!hasTimedOut && answer?.state !== 'error' && facts.now < claim.since + limitMs)
-    return undefined;
-  if (complaint)
-    return { code: 'NodeDown', message: `After its update to ${claim.to}, the node ${complaint}` };
-  // An agent that was never asked is not to blame.
-  if (!isAsked(claim, node, 'reset')) return refusalOf(facts, node)?.hold;
-  const words = answer?.message ?? 'the agent does not answer';
-  return { code: 'HostArmed', message: `The host may still be armed for ${claim.to}: ${words}` };
 }

@@ -39,10 +39,11 @@ function wasTried(
 ): boolean {
   if (hasVersion(reverted, version)) return true;
   const wasMovedTo = [...all].filter(({ intent }) => sameVersion(intent?.moved?.to, version));
-  // Nodes that come from another group may have been moved on from it since.
+  // Nodes that come from another group may have been moved on, or rolled back, from it since.
   const wasLeftUnproven = [...ledger.groups.values()].some(
-    ({ unsoaked = [], proven = [] }) =>
-      hasVersion(unsoaked, version) && !hasVersion(proven, version),
+    (other) =>
+      isDiscredited(other, version) ||
+      (hasVersion(other.unsoaked ?? [], version) && !hasVersion(other.proven ?? [], version)),
   );
   return (
     (wasMovedTo.length > 0 || wasLeftUnproven) &&

@@ -27,7 +27,7 @@ export function adoptOrphans(draft: Before<'orphans'>): asserts draft is After<'
   for (const node of draft.index.claimedByIntent) {
     const { intent } = node;
     if (!intent?.claim || isKnown(draft.ledger.claims.get(node.uid), node)) continue;
-    const { id, group, attempt, kubeletBootId } = intent.claim;
+    const { id, group, attempt, kubeletBootId, isReattached } = intent.claim;
     const view = draft.group(group);
     const to = intent.target ?? view?.group.version ?? '';
     const state = STATES[intent.wanted];
@@ -49,6 +49,7 @@ export function adoptOrphans(draft: Before<'orphans'>): asserts draft is After<'
       startedAt: isCommitted(state) || intent.undo?.cordon ? now : undefined,
       bootId: intent.bootId ?? '',
       kubeletBootId,
+      isReattached,
       machineId: node.machineId,
       foreignMarks: foreignMarksOn(node),
       daemons: intent.daemons,

@@ -1,6 +1,7 @@
 import type { RolloutEvent } from '../../ledger/events.js';
 import type { HookRun } from '../../ledger/hooks.js';
 import type { Journal } from '../../ledger/journal.js';
+import type { PublishedGroup } from '../../ledger/published.js';
 import type { GateAnswer, GateCheck, HookCall } from '../../planner/verdicts.js';
 import type { Snapshot } from '../../render/status/snapshot.js';
 import type { PdbObject, PodObject } from '../../model/objects.js';
@@ -15,6 +16,7 @@ import type { Truth } from '../truth/truth.js';
 /** As much of the stored ledger as the checkers read. */
 export interface LedgerState {
   readonly claims: readonly { readonly nodeUid: string }[];
+  readonly groups: readonly Pick<PublishedGroup, 'version' | 'failures'>[];
   readonly hookRuns?: readonly HookRun[];
   readonly journal: Journal;
 }

@@ -25,7 +25,9 @@ export function fairness(truth: Truth, fail: Fail): Checker {
       case 'NodeDeleted': {
         const mark = marked.get(node);
         const wasAtRisk =
-          !!state.intent?.claim || history.was(node, isAiling, update?.claimedAt ?? 0, mark?.at);
+          !!state.intent?.claim ||
+          (!!update && !update.isJudged) ||
+          history.was(node, isAiling, update?.claimedAt ?? 0, mark?.at);
         // A node that was at risk before it was marked is excused once a leader has stored
         // that it was Ready with the mark.
         return node.deleted && ((wasAtRisk && !mark?.isStored) || inRestoredLedger.has(node.uid));

@@ -25,6 +25,8 @@ import type { Checker, Fail } from './checker.js';
 export function progression(truth: Truth, fail: Fail, note: Note): Checker {
   const promoted = new Set<string>();
   const passedSoakGate = new Set<string>();
+  /** By UID and version. A restored ledger holds them against a node again, which is then no canary. */
+  const oldFailures = new Set<string>();
 
   function dependencyObjection(act: Act, file: RolloutFile, group: GroupFile): string | undefined {
     const statuses = truth.peerStatusesOf(act);
@@ -48,6 +50,14 @@ export function progression(truth: Truth, fail: Fail, note: Note): Checker {
       .filter(({ node, watched, healthy, joinedAt }) => {
         const { update, state } = node;
         if (node === own || update?.to !== group.version || !updates?.has(update)) return false;
+        if (oldFailures.has(`${node.uid} ${group.version}`)) return false;
+        // One that had left the version goes again, though another has taken its place.
+        const isRepeat = node.updates.some(
+          (is) => is !== update && is.to === update.to && is.verified,
+        );
+        if (isRepeat && update.claimedAt > (own.claimedAt ?? Infinity)) return false;
+        // One that was given back, and booted the version all the same, has passed no gate.
+        if (state.intent?.setback?.target === group.version && !state.intent.claim) return false;
         // One whose writes were refused may be on its way back, which its Node cannot show.
         const isCalledOff = state.intent?.wanted === 'reset-state' || truth.refused.has(node.name);
         const isOnItsWay =
@@ -109,6 +119,11 @@ export function progression(truth: Truth, fail: Fail, note: Note): Checker {
       const objections = truth.filesOf(act).map((file) => objection(act, file));
       if (objections.length === 0 || !objections.every(Boolean)) return;
       fail(`${act.node.name} was taken for ${act.after.intent?.target}, though ${objections[0]}`);
+    },
+    ledgerLost(restored) {
+      for (const { version, failures } of restored?.groups ?? []) {
+        for (const { nodeUid } of failures) oldFailures.add(`${nodeUid} ${version}`);
+      }
     },
     gate({ phase, group, to }, { outcome }) {
       if (phase !== 'soak' || outcome !== 'pass') return;

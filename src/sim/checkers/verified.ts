@@ -21,12 +21,15 @@ export function verified(truth: Truth, fail: Fail, note: Note): Checker {
     }
     counted.add(update);
     const isWell =
-      seemed(node, origin, ({ version }) => version === to) &&
-      seemed(node, origin, ({ healthy }) => healthy);
+      seemed(node, origin, ({ version }) => version === to) && seemedHealthy(node, origin);
     return isWell || node.deleted ? '' : `while it was not healthy on ${to}`;
   }
 
   /** Nodes and pods come through watches of their own, so each may be as late as the sender's sight. */
+  function seemedHealthy(node: NodeRecord, origin: Origin): boolean {
+    return seemed(node, origin, (is) => is.ready) && seemed(node, origin, (is) => !is.lacksDaemon);
+  }
+
   function seemed(node: NodeRecord, origin: Origin, test: (sample: Sample) => boolean): boolean {
     return truth.history.was(node, test, truth.seenUntil(origin));
   }
@@ -39,7 +42,7 @@ export function verified(truth: Truth, fail: Fail, note: Note): Checker {
       if (!isActivating(before) || after.intent?.wanted !== 'stabilize') return;
       // A verified node whose uncordon was refused may fail meanwhile, and is then put back as failed.
       if (node.update?.verified && node.update.failed && after.intent.setback?.failed) return;
-      if (node.update?.verified && seemed(node, act, ({ healthy }) => healthy)) return;
+      if (node.update?.verified && seemedHealthy(node, act)) return;
       fail(
         `${node.name} was put back as updated before it was healthy on a new boot of the target`,
       );

@@ -21,8 +21,10 @@ export function wayBack(truth: Truth, fail: Fail, note: Note): Checker {
   const failedOn = new Set<string | undefined>();
   let blockedSince = new Map<string, number>();
 
-  function isLost(group: GroupFile, { state, update }: NodeRecord): boolean {
-    const isGivenUp = !!update?.failed && !isProven(truth, group, update.to);
+  function isLost(group: GroupFile, { state, update, host }: NodeRecord): boolean {
+    // One that runs the version that its group goes back to is down like any other node.
+    const isGivenUp =
+      !!update?.failed && !isProven(truth, group, update.to) && host.version !== group.version;
     const isOnItsWay = !!state.intent?.claim && state.intent.wanted !== 'reset-state';
     return isGivenUp && !update.erased && !state.ready && !isOnItsWay;
   }

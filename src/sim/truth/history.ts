@@ -1,5 +1,5 @@
 import type { Labels } from '../../rollout/selector.js';
-import { isHealthy, type NodeRecord, type Update } from './nodes.js';
+import { isHealthy, lacksDaemon, type NodeRecord, type Update } from './nodes.js';
 
 /** What one node was like, as far as the progress of a version depends on it. */
 export interface Sample {
@@ -12,6 +12,9 @@ export interface Sample {
   readonly hostVersion: string;
   /** The update that brought it there, unless it came on that version. */
   readonly arrival: Update | undefined;
+  readonly ready: boolean;
+  /** Its DaemonSet pod was Ready before its last update, and is not now. */
+  readonly lacksDaemon: boolean;
   readonly healthy: boolean;
   /** Not healthy, or with any DaemonSet pod that is not Ready, whatever it was before. */
   readonly ailing: boolean;
@@ -34,7 +37,8 @@ const COMPARED = [
   'joinedAt',
   'version',
   'arrival',
-  'healthy',
+  'ready',
+  'lacksDaemon',
   'ailing',
   'vetted',
   'watched',
@@ -104,6 +108,8 @@ function sample(node: NodeRecord): Sample {
     version,
     hostVersion: host.version,
     arrival,
+    ready: state.ready,
+    lacksDaemon: lacksDaemon(node),
     healthy: isHealthy(node),
     ailing: !state.ready || (!!daemon && daemon.readySince === undefined),
     vetted: arrival?.vetted ?? true,

@@ -112,9 +112,12 @@ export function isTrue({ status }: NodeObject | PodObject, condition: string): b
 }
 
 /** Ready, with its network, and with the DaemonSet pod that it had before its last update. */
-export function isHealthy({ state, update, daemon }: NodeRecord): boolean {
-  const lacksDaemon = !!daemon && daemon.uid === update?.daemon && daemon.readySince === undefined;
-  return state.ready && !lacksDaemon;
+export function isHealthy(node: NodeRecord): boolean {
+  return node.state.ready && !lacksDaemon(node);
+}
+
+export function lacksDaemon({ update, daemon }: NodeRecord): boolean {
+  return !!daemon && daemon.uid === update?.daemon && daemon.readySince === undefined;
 }
 
 export function isActivating({ intent }: NodeState): boolean {

@@ -93,13 +93,21 @@ export function isGoingBack(truth: Truth, group: GroupFile): boolean {
 }
 
 /** Allowance: after a lost ledger osroll sees the nodes anew, and those that it moved count too. */
-function cameOn({ history, ledgerLostAt }: Truth, group: GroupFile, version: string): boolean {
+function cameOn(truth: Truth, group: GroupFile, version: string): boolean {
+  const { history, ledgerLostAt } = truth;
+  const hadCompleted = (pool: string): boolean =>
+    pool !== group.pool &&
+    completedAt(truth, { ...group, pool, zone: undefined, version }) !== undefined;
   return history.periods.some((period, index) => {
     // The first fleet comes node by node, before any controller runs.
     if (history.periods[index + 1]?.at === 0) return false;
     const members = membersOf(group, period);
     // Nodes may have been moved in another group before they came to this one.
-    const began = members.filter(({ node }) => node.updates[0]?.from === version);
+    const began = members.filter(({ node }) =>
+      node.updates.some(
+        ({ from, pool }, nth) => from === version && (nth === 0 || hadCompleted(pool)),
+      ),
+    );
     if (began.length > members.length / 2) return true;
     const count = (wanted: string): number =>
       members.filter((is) => (is.version ?? is.hostVersion) === wanted).length;

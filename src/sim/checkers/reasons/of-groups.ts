@@ -122,9 +122,13 @@ export const OF_A_GROUP = {
       isOnItsWay || hasComeOnItsWay || isRefused(given) || (hasArrived && !isLongAtRest(given));
     return group.canaries > 0 && isPending;
   }),
-  Soaking: ofGroup(
-    (given) => completedAt(given.truth, given.group) !== undefined && !isLongSettled(given),
-  ),
+  Soaking: ofGroup((given) => {
+    const { truth, group, process, hold } = given;
+    const { branchReadAt = -Infinity, termAt = 0 } = truth.controllers.get(process) ?? {};
+    // A ledger that may have been restored promotes nothing, and then no end is promised.
+    const awaitsBranch = branchReadAt < termAt && hold.until === undefined;
+    return completedAt(truth, group) !== undefined && (awaitsBranch || !isLongSettled(given));
+  }),
   Frozen: ofGroup((given) => isClosed(given) && isFrozen(given.file, given.snapshot.time)),
   OutsideWindow: ofGroup((given) => isClosed(given) && !isFrozen(given.file, given.snapshot.time)),
   NoWindow: never,
@@ -136,8 +140,10 @@ export const OF_A_GROUP = {
   }),
 } satisfies Record<string, Predicate>;
 
-function isClosed({ file, group, hold, snapshot: { time } }: GroupCase): boolean {
-  return !isOpen(file, group, time) && hold.until === nextOpening(file, group, time);
+function isClosed({ file, group, node, hold, snapshot: { time } }: GroupCase): boolean {
+  // A claim that ends for this reason keeps the words, and not the time.
+  const isEnding = !!node?.state.intent?.claim && hold.until === undefined;
+  return !isOpen(file, group, time) && (isEnding || hold.until === nextOpening(file, group, time));
 }
 
 /** Enough hosts that have been in the pool have failed on its version, each for a true cause. */
