@@ -71,7 +71,8 @@ export function followNode(
   if (node.out && !claim) node.out = { ...node.out, byOsroll: false };
   if (update && !isController) {
     update.uncordoned ||= before.cordoned && !after.cordoned;
-    update.erased ||= !!object && object.metadata.annotations?.[INTENT] === undefined;
+    const isErased = !!object && object.metadata.annotations?.[INTENT] === undefined;
+    for (const one of node.updates) one.erased ||= isErased;
   }
   if (update && claimBefore === update.claim && !claim) update.releasedAt = now.at;
   refresh(truth, node);
