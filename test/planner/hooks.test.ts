@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { HOUR } from '../../src/base/duration.js';
 import { emptyLedger } from '../../src/ledger/ledger.js';
 import { Bench } from './bench.js';
 
@@ -185,4 +186,12 @@ it('gives a hook on the drained node its whole time, however long the drain took
     'updated',
   ]);
   expect(bench.who('returned')).toEqual([]);
+});
+
+it('tries a failed end again though the clock was set back', () => {
+  const bench = benchOf(1);
+  bench.hookAnswers['desk end'] = 'fail';
+  bench.commit(AROUND).hookAnswers['desk end'] = 'pass';
+  bench.now -= HOUR;
+  expect(bench.wait('1m').ledger.hookRuns).toBeUndefined();
 });

@@ -73,7 +73,8 @@ function end(draft: Draft, run: HookRun, hook: OpenHook): OpenHook {
   const { now, input } = draft;
   const { name, endingSince = now, failures = 0, retryAt = now } = hook;
   if (input.hooksClosed?.includes(hookId(run, name))) return { name, closed: true };
-  if (!draft.reached(retryAt)) return hook;
+  const isClockSetBack = retryAt > now + retryDelayMs(failures - 1);
+  if (!isClockSetBack && !draft.reached(retryAt)) return hook;
 
   const outcome = run.over?.outcome ?? 'updated';
   const answer = callHook(draft, run, { hook: name, phase: 'end', outcome, failures });
@@ -82,14 +83,18 @@ function end(draft: Draft, run: HookRun, hook: OpenHook): OpenHook {
   if (verdict?.outcome === 'pass') return { name, closed: true };
   const said = oneLine(verdict?.message ?? 'no answer');
   if (verdict?.outcome === 'fail') {
-    const delayMs = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures);
-    return { name, endingSince, failures: failures + 1, retryAt: now + delayMs, problem: said };
+    const next = now + retryDelayMs(failures);
+    return { name, endingSince, failures: failures + 1, retryAt: next, problem: said };
   }
   const { gatesMs } = draft.timeoutsOf(run);
   const isLate =
     hook.problem === undefined && draft.reached(draft.timeoutAt(endingSince + gatesMs));
   if (!isLate) return { ...hook, endingSince };
   return { ...hook, problem: `no pass within ${formatDuration(gatesMs)}: ${said}` };
+}
+
+function retryDelayMs(earlierFailures: number): number {
+  return Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** earlierFailures);
 }
 
 /** Keeps the Node's record for as long as a hook is open, also on a Node that was re-created. */
