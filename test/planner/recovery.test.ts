@@ -38,6 +38,14 @@ describe('a restored ledger', () => {
     expect(bench.story('n1').slice(-4)).toEqual(['started', 'drained', 'rebooted', 'updated']);
   });
 
+  it('does not claim a released node again while it waits for the file', () => {
+    const bench = new Bench(1).set('n1', { busyAt: 'reboot-update' }).commit();
+    const backup = { ...emptyLedger(), claims: bench.ledger.claims };
+    const { intent } = bench.resume('n1').node('n1');
+    bench.input = { source: undefined, branch: undefined };
+    expect(restore(bench, backup).node('n1').intent).toEqual(intent);
+  });
+
   it('keeps a later halt while the newest file is invalid', () => {
     const bench = new Bench(2).commit({ version: '1' });
     const backup = bench.ledger;

@@ -51,6 +51,7 @@ export function passAfterGates(turn: Turn): Outcome {
 
   const hasGates = !!facts.group(claim.group)?.group.gates.after.length;
   // After a lost ledger, only the file can tell whether there are gates.
+  if (!facts.rollout && isAsked(claim, node, 'release')) return wait(GATES_UNKNOWN);
   if (!facts.rollout || (hasGates && !isAsked(claim, node, 'check'))) {
     const hold = facts.rollout ? UNCORDONING : GATES_UNKNOWN;
     // The gates' time runs from when they can be asked, however late that is. Each note is a write.
