@@ -124,6 +124,13 @@ it('keeps the halt of a group without nodes through a rename', () => {
   expect(bench.group('renamed')?.halted).toBe(true);
 });
 
+it('gives a renamed group no halt of a group that overlaps with it', () => {
+  const bench = new Bench(1).set('n1', { boot: 'falls-back' }).addNode('n2', { role: 'db' });
+  const db = { selector: { matchLabels: { role: 'db' } } };
+  expect(bench.commitGroups({ workers: {}, db }).group()?.halted).toBe(true);
+  expect(bench.commitGroups({ workers: {}, renamed: db }).group('renamed')?.halted).toBe(false);
+});
+
 it('names the empty group through which a wait is passed on', () => {
   const bench = new Bench(1).addNode('n2', { pool: 'first' }).commitGroups({
     first: { paused: true },
@@ -142,6 +149,14 @@ it('gives back a node that an expedite let past the canary soak, when that ends'
   expect(bench.commit({ canary: { nodes: 1, soak: '1h' }, expedite }).cordoned()).toEqual(['n2']);
   bench.wait('2m').removePod('web').settle();
   expect([bench.versions(), bench.cordoned()]).toEqual([['2', '1'], []]);
+});
+
+it('gives back a node that an edit has made one canary too many', () => {
+  const bench = new Bench(3).addPod('web', 'n1').addPod('db', 'n2');
+  const group = (nodes: number) => ({ maxUnavailable: 2, canary: { nodes, soak: '1h' } });
+  bench.eviction = 'slow';
+  expect(bench.commit(group(2)).cordoned()).toEqual(['n1', 'n2']);
+  expect(bench.commit(group(1)).cordoned()).toEqual(['n1']);
 });
 
 it('does not count against the after gates the time in which the node was unhealthy', () => {

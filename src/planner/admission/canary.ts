@@ -1,4 +1,5 @@
 import { plural } from '../../base/text.js';
+import { isCommitted, type Claim } from '../../ledger/claim.js';
 import type { Hold } from '../../ledger/reasons.js';
 import { goalOf, isSameGoal } from '../../model/goal.js';
 import { sameVersion } from '../../rollout/version.js';
@@ -13,6 +14,27 @@ export function canaryFirstHold(
   facts: Facts,
   { view, claim: own }: GroupCandidate,
 ): Hold | undefined {
+  return holdBehind(facts, view, (claim) => claim.id !== own?.id);
+}
+
+/** Holds a claim that an edit has left one too many, as by joining two groups. */
+export function spareCanaryHold(
+  facts: Facts,
+  { view, claim: own }: GroupCandidate,
+): Hold | undefined {
+  if (!own) return undefined;
+  return holdBehind(
+    facts,
+    view,
+    (claim) => !claim.isReapply && (isCommitted(claim) || claim.id < own.id),
+  );
+}
+
+function holdBehind(
+  facts: Facts,
+  view: GroupView,
+  isAhead: (claim: Claim) => boolean,
+): Hold | undefined {
   const { group, members } = view;
   if (!group.canary || !awaitsCanary(view)) return undefined;
   const { nodes } = group.canary;
@@ -22,7 +44,7 @@ export function canaryFirstHold(
     .claimsOf(view)
     .filter(
       (claim) =>
-        claim.id !== own?.id &&
+        isAhead(claim) &&
         !claim.endReason &&
         !claim.rebootOnly &&
         isSameGoal(goalOf(claim), members.goal),

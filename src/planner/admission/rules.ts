@@ -7,7 +7,7 @@ import { backoffHold } from '../node/setbacks.js';
 import { rebootCanaryHold } from '../reboot/canary.js';
 import { upstreamRequestHold } from '../reboot/request.js';
 import { approvalHold, orderedPauseHold } from '../orders/holds.js';
-import { canaryFirstHold, canarySoakHold } from './canary.js';
+import { canaryFirstHold, canarySoakHold, spareCanaryHold } from './canary.js';
 import { dependencyHold, upstreamHaltHold } from './dependencies.js';
 import { downloadingHold, predownloadHold } from './download.js';
 import { failedHold, leftAloneHold, readinessHold } from './node.js';
@@ -23,7 +23,8 @@ import { rebootedHold, targetChangedHold, uncordonedHold } from './turn.js';
 const EVERYWHERE = ['download', 'claim', 'turn', 'recheck'] as const;
 /** Asked for the claim, and once more just before the cordon. */
 const SLOT = ['claim', 'cordon'] as const;
-const NO_CANARY_SOAK = ['rollback', 'revert', 'relapse', 'reboot', 'expedite:soaks'] as const;
+const NO_CANARY = ['rollback', 'revert', 'relapse', 'reboot'] as const;
+const NO_CANARY_SOAK = [...NO_CANARY, 'expedite:soaks'] as const;
 
 /**
  * Every rule that can keep a node from being updated. Starting a node, checking it again and
@@ -97,7 +98,7 @@ export const RULES: readonly Rule[] = [
   {
     scope: 'group',
     at: SLOT,
-    waivedBy: ['rollback', 'revert', 'relapse', 'reboot'],
+    waivedBy: NO_CANARY,
     hold: canaryFirstHold,
   },
   {
@@ -108,6 +109,7 @@ export const RULES: readonly Rule[] = [
   },
   { scope: 'group', at: SLOT, hold: rebootCanaryHold },
   { scope: 'group', at: SLOT, hold: windowFitHold },
+  { scope: 'node', at: ['turn'], waivedBy: NO_CANARY, hold: spareCanaryHold },
   // A node that an expedite let past the soak goes back when that ends.
   { scope: 'node', at: ['turn'], waivedBy: NO_CANARY_SOAK, hold: canarySoakHold },
 

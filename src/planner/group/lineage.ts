@@ -26,13 +26,16 @@ export function predecessorsOf<T extends PublishedGroup>(
   const gained = [...members.all].filter(
     ({ labels }) => !own || (own.selector && !matches(own.selector, labels)),
   );
+  const former = own ? undefined : records.find((is) => isFormerName(facts, is, members.group));
+  // Only its selector shows that a group without nodes was renamed.
+  if (former && members.all.size === 0) return [{ record: former, had: 'all' }];
   const found: Predecessor<T>[] = [];
   for (const record of records) {
+    // A rename gains nothing from a group that overlapped with it before.
+    if (former && sameJson(facts.index.groups.get(record.name)?.group.selector, record.selector))
+      continue;
     const { selector } = record;
     const shared = selector ? gained.filter(({ labels }) => matches(selector, labels)).length : 0;
-    // Only its selector shows that a group without nodes was renamed.
-    if (!own && members.all.size === 0 && isFormerName(facts, record, members.group))
-      return [{ record, had: 'all' }];
     if (shared === 0) continue;
     const isRename = shared === members.all.size && nodesOf(facts, record).length === shared;
     if (shared > members.all.size / 2) found.unshift({ record, had: isRename ? 'all' : 'most' });
