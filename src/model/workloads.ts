@@ -13,7 +13,13 @@ export class IndexedMap<T> {
   }
 
   on(field: string): T[] {
-    return [...(this.byField.get(field) ?? [])];
+    const values = this.byField.get(field);
+    return values ? [...values] : [];
+  }
+
+  someOn(field: string, test: (value: T) => boolean): boolean {
+    for (const value of this.byField.get(field) ?? []) if (test(value)) return true;
+    return false;
   }
 
   names(): Iterable<string> {
@@ -42,15 +48,19 @@ export class IndexedMap<T> {
 class Pods extends IndexedMap<PodView> {
   /** Kept apart, so that watching a soak does not cost by the size of the cluster. */
   readonly unreadyDaemons = new IndexedMap<PodView>(nodeOf);
+  /** The pods of other updaters, for which each pass looks on each claimed node. */
+  readonly rivals = new IndexedMap<PodView>(nodeOf);
 
   override put(key: string, pod: PodView): void {
     super.put(key, pod);
     if (isUnreadyDaemon(pod)) this.unreadyDaemons.put(key, pod);
+    if (pod.rival) this.rivals.put(key, pod);
   }
 
   override remove(key: string): void {
     super.remove(key);
     this.unreadyDaemons.remove(key);
+    this.rivals.remove(key);
   }
 }
 

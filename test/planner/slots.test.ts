@@ -178,3 +178,17 @@ describe("the controller's own node", () => {
     expect(bench.settle().who('updated')).toEqual(['n2', 'n1']);
   });
 });
+
+it('starts 100 nodes in one pass, and the rest of a larger budget in the next', () => {
+  const bench = new Bench(120);
+  const { decide } = bench;
+  const sizes = new Set<number>();
+  bench.decide = (input) => {
+    const decision = decide(input);
+    sizes.add(decision.ledger.claims.size);
+    return decision;
+  };
+  bench.carriesOut = () => false;
+  bench.commit({ maxUnavailable: 120, predownload: false });
+  expect([...sizes].filter(Boolean)).toEqual([100, 120]);
+});

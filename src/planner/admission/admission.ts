@@ -22,13 +22,18 @@ export interface Verdict extends Asks {
   readonly rule?: Rule;
 }
 
+interface GroupAnswer extends Pick<GroupCandidate, 'goal' | 'isRelapsed'> {
+  readonly at: Checkpoint;
+  readonly verdict: Verdict;
+}
+
 const PASSED: Verdict = { hold: undefined, rule: undefined, wakeAt: undefined };
 const lists = new Map<Checkpoint, Map<Scope | undefined, readonly Rule[]>>();
 
 /** Asks the rules. It counts the budgets once, so it is good for one stage of one pass. */
 export class Admission {
   private counted: Budgets | undefined;
-  private readonly groupVerdicts = new Map<string, Verdict>();
+  private readonly groupVerdicts = new Map<string, readonly GroupAnswer[]>();
   private revision = 0;
   readonly budgets = (): Budgets => (this.counted ??= new Budgets(this.facts));
 
@@ -62,9 +67,17 @@ export class Admission {
     if (claim && at === 'cordon') return this.askGroup(at, candidate);
     if (this.revision !== this.facts.groupsRevision) this.groupVerdicts.clear();
     this.revision = this.facts.groupsRevision;
-    const key = `${at} ${view.group.name} ${goal.version} ${goal.rebootOnly} ${isRelapsed}`;
-    const verdict = this.groupVerdicts.get(key) ?? this.askGroup(at, candidate);
-    this.groupVerdicts.set(key, verdict);
+    const answers = this.groupVerdicts.get(view.group.name) ?? [];
+    const known = answers.find(
+      (is) =>
+        is.at === at &&
+        is.goal.version === goal.version &&
+        is.goal.rebootOnly === goal.rebootOnly &&
+        is.isRelapsed === isRelapsed,
+    );
+    if (known) return known.verdict;
+    const verdict = this.askGroup(at, candidate);
+    this.groupVerdicts.set(view.group.name, [...answers, { at, goal, isRelapsed, verdict }]);
     return verdict;
   }
 
@@ -91,7 +104,7 @@ export class Admission {
     subject: Subject,
   ): Verdict {
     const { facts } = this;
-    const waiver = rule.waivedBy?.find((kind) => hasWaiver(facts, subject, kind));
+    const waiver = rule.waivedBy && waiverOf(facts, subject, rule.waivedBy);
     if (waiver)
       return { wakeAt: isExpedite(waiver) ? subject.view.group.expedite?.until : undefined };
     const hold = holdOf(facts, subject);
@@ -102,6 +115,17 @@ export class Admission {
 
 function isExpedite(waiver: Waiver): boolean {
   return waiver.startsWith('expedite:');
+}
+
+function waiverOf(
+  facts: Facts,
+  candidate: GroupCandidate,
+  waivers: readonly Waiver[],
+): Waiver | undefined {
+  const { view, goal, isRelapsed } = candidate;
+  const isOrdinary =
+    !goal.rebootOnly && !isRelapsed && !view.group.expedite && directionOf(view) === 'forward';
+  return isOrdinary ? undefined : waivers.find((kind) => hasWaiver(facts, candidate, kind));
 }
 
 function hasWaiver(facts: Facts, candidate: GroupCandidate, waiver: Waiver): boolean {

@@ -43,13 +43,9 @@ export class Budgets {
     const { index } = this.facts;
     const node = this.facts.nodeOf(claim);
     if (node && isControlPlane(node)) this.controlPlane.add(claim.node);
-    for (const group of [claim.group, ...index.groupsOf(claim.node).map(({ name }) => name)]) {
-      this.count(group, claim.node);
-      const topology = (node && index.groups.get(group)?.topologyOf(node)) ?? '';
-      this.pinned.set(
-        group,
-        (this.pinned.get(group) ?? new Map<string, string>()).set(claim.node, topology),
-      );
+    this.pin(claim.group, claim, node);
+    for (const { name } of index.groupsOf(claim.node)) {
+      if (name !== claim.group) this.pin(name, claim, node);
     }
   }
 
@@ -125,6 +121,14 @@ export class Budgets {
       isBroken(facts, view, node) ||
       (!!hasFailedSick && !hasVersion(proven, node.intent?.setback?.target))
     );
+  }
+
+  private pin(group: string, claim: Claim, node: NodeView | undefined): void {
+    this.count(group, claim.node);
+    const members = this.facts.index.groups.get(group);
+    if (members?.group.topologyKey === undefined) return;
+    const pinned = this.pinned.get(group) ?? new Map<string, string>();
+    this.pinned.set(group, pinned.set(claim.node, (node && members.topologyOf(node)) ?? ''));
   }
 
   private counts(node: string): boolean {

@@ -24,6 +24,8 @@ import type { Candidate, Scope } from './rule.js';
 
 /** For this long a downloading node keeps its turn, so a close race does not change the order. */
 const TURN_KEPT_MS = 10 * SECOND;
+/** The rest start in the next pass, so that no pass keeps the process from its watches for long. */
+const STARTS_PER_PASS = 100;
 
 /** Claims nodes. Groups take turns, so that none starves another under a budget that they share. */
 export function startClaims(draft: Before<'newClaims'>): asserts draft is After<'newClaims'> {
@@ -36,7 +38,10 @@ export function startClaims(draft: Before<'newClaims'>): asserts draft is After<
     )
     .sort((a, b) => (a.progress.turn ?? 0) - (b.progress.turn ?? 0))
     .map((view) => startGroup(draft, view, admission));
-  while (turns.length > 0) turns = turns.filter((turn) => !turn.next().done);
+  for (let started = 0; turns.length > 0; started += turns.length) {
+    if (started >= STARTS_PER_PASS) return draft.wakeAt(draft.now + 1);
+    turns = turns.filter((turn) => !turn.next().done);
+  }
 }
 
 /** Walks the group's queue, asking the rules scope by scope, the cheapest first. Yields after each claim. */

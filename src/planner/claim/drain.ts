@@ -21,11 +21,15 @@ type Draining = Waiting | Ending<'giveBack'>;
 /** Evicts what can go now. Gives what the drain still waits for, or nothing once it is done. */
 export function stepDrain(turn: Turn, spec: DrainSpec): Draining | undefined {
   const { facts, node } = turn;
-  const pods = facts.podsOn(node);
-  const leaving = pods.filter((pod) => mustLeave(pod, spec));
-  if (turn.evictions >= EVICTIONS_PER_PASS && leaving.length > 0) {
+  const isLeaving = (pod: PodView): boolean => mustLeave(pod, spec);
+  if (
+    turn.evictions >= EVICTIONS_PER_PASS &&
+    facts.input.workloads.pods.someOn(node.name, isLeaving)
+  ) {
     return wait({ code: 'PodsStopping', message: 'Waiting for its turn to evict' });
   }
+  const pods = facts.podsOn(node);
+  const leaving = pods.filter(isLeaving);
   const hold = unevictableHold(pods, spec, facts.input.workloads);
   if (hold) return giveBack(hold);
   if (spec.skips) return undefined;

@@ -135,9 +135,10 @@ export function* movesOf(setting: Setting, claim: Claim, first?: Outcome): Gener
     return move;
   }
 
-  const recreated = facts.nodeOf(claim) ? undefined : reattach(facts, claim);
+  const own = facts.nodeOf(claim);
+  const recreated = own ? undefined : reattach(facts, claim);
   if (recreated) yield moveBy(recreated);
-  const seen = facts.nodeOf(claim);
+  const seen = own ?? facts.nodeOf(claim);
   if (!seen) {
     yield moveBy(vanish(facts, claim));
     return;

@@ -82,12 +82,12 @@ function changesVersion({ rebootOnly, recheck, from, to }: Claim): boolean {
 
 /** Whether the Node shows the request: osroll has seen its own write. */
 export function isAsked(task: Task, node: NodeView, step: RequestStep): boolean {
-  return node.intent?.id === idOf(task, step);
+  return isIdOf(task, step, node.intent?.id);
 }
 
 /** The agent's report, if it is about this request. */
 export function answerTo(task: Task, { report }: NodeView, step: RequestStep): Report | undefined {
-  return report?.id === idOf(task, step) ? report : undefined;
+  return isIdOf(task, step, report?.id) ? report : undefined;
 }
 
 /** What a `prepare-update` still waits for, or nothing once the agent is ready. */
@@ -136,6 +136,16 @@ function awaitAnswer(
 
 function idOf({ id }: Task, step: RequestStep): string {
   return `${id}.${step}`;
+}
+
+/** Builds no string, as each pass asks this several times of each claim. */
+function isIdOf({ id }: Task, step: RequestStep, given = ''): boolean {
+  return (
+    given.length === id.length + 1 + step.length &&
+    given.endsWith(step) &&
+    given[id.length] === '.' &&
+    given.startsWith(id)
+  );
 }
 
 function markOf({ id, group, attempt, kubeletBootId, isReattached }: Claim): Request['claim'] {
