@@ -22,9 +22,9 @@ export function wayBack(truth: Truth, fail: Fail, note: Note): Checker {
   let blockedSince = new Map<string, number>();
 
   function isLost(group: GroupFile, { state, update, host }: NodeRecord): boolean {
-    // One that runs the version that its group goes back to is down like any other node.
-    const isGivenUp =
-      !!update?.failed && !isProven(truth, group, update.to) && host.version !== group.version;
+    // One that was put back on the version that its group goes back to is down like any other node.
+    const isBack = host.version === group.version && !state.intent?.claim && !state.intent?.setback;
+    const isGivenUp = !!update?.failed && !isProven(truth, group, update.to) && !isBack;
     const isOnItsWay = !!state.intent?.claim && state.intent.wanted !== 'reset-state';
     return isGivenUp && !update.erased && !state.ready && !isOnItsWay;
   }
