@@ -1,9 +1,8 @@
-import { MINUTE } from '../../base/duration.js';
 import { groupIn, type GroupFile } from '../scenario/file.js';
 import type { Note } from '../situations.js';
 import { commits, takesOut, type NodeRecord } from '../truth/nodes.js';
 import { isGoingBack, isProven } from '../truth/standing.js';
-import type { Truth } from '../truth/truth.js';
+import { DECISION_MS, type Truth } from '../truth/truth.js';
 import type { Checker, Fail } from './checker.js';
 
 /** The version to which a message tells its reader to go back. */
@@ -67,7 +66,7 @@ export function wayBack(truth: Truth, fail: Fail, note: Note): Checker {
         if (!lost || !isGoingBack(truth, group)) continue;
         const since = known.get(name) ?? at;
         blockedSince.set(name, since);
-        if (at - since > MINUTE)
+        if (at - since > DECISION_MS)
           fail(`${name} cannot go back, as the lost ${lost.name} fills the budget`);
       }
     },
