@@ -16,7 +16,7 @@ interface Flags extends ReplicaSettings, KubeOptions {
 }
 
 /** On a large machine V8 lets garbage grow to three times the cache before it collects any. */
-const TIDY_V8 = '--heap-growing-percent=30';
+const TIDY_V8 = '--heap-growing-percent=20';
 
 export function define(command: Command): void {
   addSettings(command).action(async (flags: Flags) => {
