@@ -112,6 +112,11 @@ const detailsSchema = z.object({
   awaitsHooks: z.boolean().optional(),
 });
 
+/** Every field, unset. Claims that begin as this share one shape, which V8 reads much faster. */
+export const BLANK_CLAIM: Partial<ClaimDetails> = Object.fromEntries(
+  Object.keys(detailsSchema.shape).map((field) => [field, undefined]),
+);
+
 export const claimSchema = z.discriminatedUnion('phase', [
   detailsSchema.extend({ phase: z.enum(FORWARD) }),
   detailsSchema.extend({ phase: z.enum(ENDING), leftAt: z.enum(FORWARD) }),

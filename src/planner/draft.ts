@@ -5,7 +5,7 @@ import type { Ledger } from '../ledger/ledger.js';
 import type { Progress } from '../ledger/progress.js';
 import type { NodeView } from '../model/views.js';
 import { sameVersion } from '../rollout/version.js';
-import { evictionsIn, type Asks, type Decision, type Effect } from './decision.js';
+import type { Asks, Decision, Effect } from './decision.js';
 import { Facts } from './facts.js';
 
 declare const mark: unique symbol;
@@ -34,6 +34,7 @@ export class Draft extends Facts {
   evictions = 0;
   private readonly effects: Effect[] = [];
   private readonly events: NewEvent[] = [];
+  private readonly patched = new Set<string>();
   private readonly inspected = new Set<string>();
   private nextWake = Infinity;
   private readonly copies = new Set<ReadonlyMap<string, unknown>>();
@@ -74,12 +75,16 @@ export class Draft extends Facts {
   }
 
   /** The time keeps the id apart from those of a lost ledger, whose count began at zero too. */
-  newTask(node: NodeView, details: Pick<Task, 'group' | 'attempt' | 'to'>): Download {
+  newTaskId(): string {
     const count = this.current.tasksStarted + 1;
     this.update({ tasksStarted: count });
+    return `${Math.floor(this.now).toString(36)}-${count}`;
+  }
+
+  newTask(node: NodeView, details: Pick<Task, 'group' | 'attempt' | 'to'>): Download {
     const { sourceCommit, generation } = this.current.accepted?.revision ?? {};
     return {
-      id: `${Math.floor(this.now).toString(36)}-${count}`,
+      id: this.newTaskId(),
       node: node.name,
       nodeUid: node.uid,
       from: node.report?.version ?? '',
@@ -102,15 +107,16 @@ export class Draft extends Facts {
 
   /** Takes in what a rule or a step has asked for. */
   accept({ effects, wakeAt }: Asks): void {
-    if (effects) {
-      this.effects.push(...effects);
-      this.evictions += evictionsIn({ effects });
+    for (const effect of effects ?? []) {
+      this.effects.push(effect);
+      if (effect.kind === 'evict') this.evictions++;
+      if (effect.kind === 'patch-node') this.patched.add(effect.node);
     }
     this.wakeAt(wakeAt);
   }
 
   isPatched({ name }: NodeView): boolean {
-    return this.effects.some((effect) => effect.kind === 'patch-node' && effect.node === name);
+    return this.patched.has(name);
   }
 
   /** A change to the node's pods, PDBs or volumes is to cause a new pass. */

@@ -47,6 +47,7 @@ export class Admission {
   ): Verdict {
     const isRelapsed = view.members.isRelapsed(node);
     const candidate = { view, goal, node, claim, isRelapsed, budgets: this.budgets };
+    const waivers = waiversOf(this.facts, candidate);
     let wakeAt: number | undefined;
     let hasAskedGroup = false;
     for (const rule of rulesAt(at, scope)) {
@@ -54,7 +55,9 @@ export class Admission {
       if (rule.scope === 'group' && hasAskedGroup) continue;
       hasAskedGroup ||= rule.scope === 'group';
       const verdict =
-        rule.scope === 'group' ? this.checkGroup(at, candidate) : this.ask(rule, rule, candidate);
+        rule.scope === 'group'
+          ? this.checkGroup(at, candidate)
+          : this.ask(rule, rule, candidate, waivers);
       wakeAt = soonest(this.facts.now, wakeAt, verdict.wakeAt);
       if (verdict.hold) return { hold: verdict.hold, rule: verdict.rule, wakeAt };
     }
@@ -88,10 +91,11 @@ export class Admission {
   }
 
   private askGroup(at: Checkpoint, candidate: GroupCandidate): Verdict {
+    const waivers = waiversOf(this.facts, candidate);
     let wakeAt: number | undefined;
     for (const rule of rulesAt(at, 'group')) {
       if (rule.scope !== 'group') continue;
-      const verdict = this.ask(rule, rule, candidate);
+      const verdict = this.ask(rule, rule, candidate, waivers);
       wakeAt = soonest(this.facts.now, wakeAt, verdict.wakeAt);
       if (verdict.hold) return { hold: verdict.hold, rule, wakeAt };
     }
@@ -102,9 +106,10 @@ export class Admission {
     rule: Rule,
     { hold: holdOf, changesAt }: RuleAbout<Subject>,
     subject: Subject,
+    waivers: readonly string[],
   ): Verdict {
     const { facts } = this;
-    const waiver = rule.waivedBy && waiverOf(facts, subject, rule.waivedBy);
+    const waiver = rule.waivedBy?.find((kind) => waivers.includes(kind));
     if (waiver)
       return { wakeAt: isExpedite(waiver) ? subject.view.group.expedite?.until : undefined };
     const hold = holdOf(facts, subject);
@@ -117,24 +122,13 @@ function isExpedite(waiver: Waiver): boolean {
   return waiver.startsWith('expedite:');
 }
 
-function waiverOf(
-  facts: Facts,
-  candidate: GroupCandidate,
-  waivers: readonly Waiver[],
-): Waiver | undefined {
+/** What this candidate is excused by. */
+function waiversOf(facts: Facts, candidate: GroupCandidate): readonly string[] {
   const { view, goal, isRelapsed } = candidate;
-  const isOrdinary =
-    !goal.rebootOnly && !isRelapsed && !view.group.expedite && directionOf(view) === 'forward';
-  return isOrdinary ? undefined : waivers.find((kind) => hasWaiver(facts, candidate, kind));
-}
-
-function hasWaiver(facts: Facts, candidate: GroupCandidate, waiver: Waiver): boolean {
-  if (isExpedite(waiver))
-    return skippedWaits(facts, candidate).some((wait) => waiver === `expedite:${wait}`);
-  if (candidate.goal.rebootOnly) return waiver === 'reboot';
-  return waiver === 'relapse'
-    ? candidate.isRelapsed === true
-    : directionOf(candidate.view) === waiver;
+  const waivers: string[] = [goal.rebootOnly ? 'reboot' : directionOf(view)];
+  if (isRelapsed && !goal.rebootOnly) waivers.push('relapse');
+  for (const wait of skippedWaits(facts, candidate)) waivers.push(`expedite:${wait}`);
+  return waivers;
 }
 
 function rulesAt(at: Checkpoint, scope: Scope | undefined): readonly Rule[] {

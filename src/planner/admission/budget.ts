@@ -138,7 +138,7 @@ export class Budgets {
   private count(group: string, node: string): void {
     if (!this.counts(node)) return;
     this.lost?.delete(node);
-    this.byGroup.set(group, (this.byGroup.get(group) ?? new Set<string>()).add(node));
+    if (!this.byGroup.get(group)?.add(node)) this.byGroup.set(group, new Set([node]));
     this.total.add(node);
   }
 }

@@ -10,10 +10,10 @@ import { answerTo, isAsked } from './request.js';
 
 /** A claim obeys the file as it is now, in the group that has its node if its own is gone. */
 export function followFile(facts: Facts, claim: Claim, node: NodeView): Outcome | undefined {
-  const view = facts.group(claim.group) ?? facts.groupOf(node);
+  const home = facts.groupOf(node);
+  const view = home?.group.name === claim.group ? home : (facts.group(claim.group) ?? home);
   const group = view?.group.name ?? claim.group;
-  const home = facts.groupOf(node)?.group.name;
-  const heir = home === group ? undefined : home;
+  const heir = view === home ? undefined : home?.group.name;
   const attempt = view && !claim.endReason ? view.progress.attempt : claim.attempt;
   const skipDrain = view ? view.group.drain.mode === 'skip' || undefined : claim.skipDrain;
   const doomed = claim.doomed ?? ((node.ready && isMarkedForRemoval(node)) || undefined);

@@ -1,4 +1,5 @@
 import {
+  BLANK_CLAIM,
   furthestPhase,
   isCommitted,
   type Claim,
@@ -120,7 +121,15 @@ export interface Move {
 
 /** A claim that is new, or that is taken up again from what its Node shows. */
 export function openClaim(details: ClaimDetails, state: ClaimState): FromMachine<Claim> {
-  return { ...details, ...state } as FromMachine<Claim>;
+  return changed({ ...BLANK_CLAIM, ...details }, state);
+}
+
+/** A spread would give each copy a shape of its own, which makes every pass slower. */
+function changed(
+  claim: ClaimDetails,
+  ...changes: (Partial<Claim> | undefined)[]
+): FromMachine<Claim> {
+  return Object.assign({}, claim, ...changes) as FromMachine<Claim>;
 }
 
 /**
@@ -169,7 +178,7 @@ export function* movesOf(setting: Setting, claim: Claim, first?: Outcome): Gener
 function apply(facts: Facts, before: Claim, outcome: Outcome, node?: NodeView): Move {
   if (outcome.kind === 'end') return { before, outcome };
   if (outcome.kind === 'wait' || outcome.kind === 'note') {
-    const after = outcome.changes ? { ...before, ...outcome.changes } : before;
+    const after = outcome.changes ? changed(before, outcome.changes) : before;
     return { before, outcome, after: after as FromMachine<Claim> };
   }
   const phase = CLAIM_MACHINE[before.phase].on[outcome.kind];
@@ -179,11 +188,11 @@ function apply(facts: Facts, before: Claim, outcome: Outcome, node?: NodeView): 
     'hold' in outcome && node ? endingOf(facts, before, node, outcome.hold) : undefined;
   const state = stateAfter(before, phase);
   const details = 'leftAt' in before && !('leftAt' in state) ? detailsOf(before) : before;
-  const after = { ...details, since: facts.now, ...outcome.changes, ...ending?.changes, ...state };
+  const after = changed(details, { since: facts.now }, outcome.changes, ending?.changes, state);
   const told = ending
     ? { ...outcome, events: [...(outcome.events ?? []), ...ending.events] }
     : outcome;
-  return { before, outcome: told, after: after as FromMachine<Claim> };
+  return { before, outcome: told, after };
 }
 
 function detailsOf({

@@ -138,14 +138,15 @@ function idOf({ id }: Task, step: RequestStep): string {
   return `${id}.${step}`;
 }
 
+/** Whether the task made the request with this id. */
+export function isRequestOf({ id }: Task, given: string): boolean {
+  return given[id.length] === '.' && given.startsWith(id);
+}
+
 /** Builds no string, as each pass asks this several times of each claim. */
-function isIdOf({ id }: Task, step: RequestStep, given = ''): boolean {
-  return (
-    given.length === id.length + 1 + step.length &&
-    given.endsWith(step) &&
-    given[id.length] === '.' &&
-    given.startsWith(id)
-  );
+function isIdOf(task: Task, step: RequestStep, given = ''): boolean {
+  const hasLength = given.length === task.id.length + 1 + step.length;
+  return hasLength && given.endsWith(step) && isRequestOf(task, given);
 }
 
 function markOf({ id, group, attempt, kubeletBootId, isReattached }: Claim): Request['claim'] {

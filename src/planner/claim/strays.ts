@@ -25,7 +25,7 @@ export function reclaimStrays(draft: Draft): void {
     if (node.bootId === stray.kubeletBootId && !draft.ledger.claims.has(node.uid)) {
       // Without a start it logs nothing: its story ended with its first Node.
       const fresh = {
-        id: draft.newTask(node, stray).id,
+        id: draft.newTaskId(),
         nodeUid: node.uid,
         since: draft.now,
         startedAt: undefined,

@@ -40,7 +40,8 @@ export class Stalls {
     private readonly facts: Facts,
     statuses: readonly NodeStatus[],
   ) {
-    const own = statuses.find(({ name }) => name === facts.controllerPod?.node);
+    const ownName = facts.controllerPod?.node;
+    const own = statuses.find(({ name }) => name === ownName);
     const isAhead = ({ group, hold }: NodeStatus): boolean =>
       group === own?.group && !!hold && NEXT_IN_LINE.includes(hold.code);
     if (own?.hold?.code === 'Queued' && statuses.some(isAhead)) this.goesLast = own.name;

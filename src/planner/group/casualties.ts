@@ -41,7 +41,7 @@ function watchGroup(draft: Draft, view: GroupView, suspects: ReadonlySet<NodeVie
   const ailing: Ailing[] = [];
   const failures: Failure[] = [];
   for (const node of suspects) {
-    if (!members.all.has(node) || !isWatched(view, node) || draft.ledger.claims.has(node.uid))
+    if (draft.ledger.claims.has(node.uid) || !members.all.has(node) || !isWatched(view, node))
       continue;
     const complaint = illness(draft, node);
     const since = known.get(node.uid)?.since;

@@ -12,7 +12,7 @@ import type { Facts } from '../facts.js';
 import type { Before } from '../stages.js';
 import { callHook } from './call.js';
 import { endsAfterGates } from './holds.js';
-import { dropRun, recording, runOf, setRun } from './record.js';
+import { recording, runOf, setRun } from './record.js';
 
 const FIRST_RETRY_MS = 30 * SECOND;
 const LONGEST_RETRY_MS = 30 * MINUTE;
@@ -22,12 +22,14 @@ export function endHooks(draft: Before<'closeHooks'>): void {
   const { hookRuns, claims } = draft.ledger;
   if (!hookRuns || awaitsBranch(draft)) return;
   const byId = new Map([...claims.values()].map((claim) => [claim.id, claim]));
+  const open: HookRun[] = [];
   for (const before of hookRuns) {
     const claim = byId.get(before.id);
     const run = endDue(draft, withOutcome(draft, before, claim), claim);
-    if (!sameJson(run, before)) setRun(draft, run);
-    keepRecord(draft, run);
+    if (keepRecord(draft, run)) open.push(sameJson(run, before) ? before : run);
   }
+  if (hookRuns.some((run, index) => run !== open[index]))
+    draft.update({ hookRuns: open.length > 0 ? open : undefined });
 }
 
 /** Tells a claim's hooks how it ended, as it leaves the ledger. */
@@ -58,7 +60,7 @@ function outcomeOnNode({ input }: Facts, run: HookRun): HookOutcome {
 function endDue(draft: Draft, run: HookRun, claim: Claim | undefined): HookRun {
   const node = claim && draft.nodeOf(claim);
   const isBack = claim?.phase === 'checking' && node && isAsked(claim, node, 'check');
-  if (!run.over && !isBack) return run;
+  if ((!run.over && !isBack) || run.hooks.every(({ closed }) => closed)) return run;
   const hooks = [...run.hooks];
   for (const [index, before] of [...hooks.entries()].reverse()) {
     if (before.closed || (!run.over && endsAfterGates(draft, before.name))) continue;
@@ -97,13 +99,17 @@ function retryDelayMs(earlierFailures: number): number {
   return Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** earlierFailures);
 }
 
-/** Keeps the Node's record for as long as a hook is open, also on a Node that was re-created. */
-function keepRecord(draft: Draft, run: HookRun): void {
+/**
+ * Keeps the Node's record for as long as a hook is open, also on a Node that was re-created.
+ * Gives whether the ledger must keep the run.
+ */
+function keepRecord(draft: Draft, run: HookRun): boolean {
   const node = draft.input.fleet.nodes.get(run.node);
   const isShown = node?.hookRecord?.id === run.id;
   const isDone = run.over && run.hooks.every(({ closed }) => closed);
-  if (isDone && !isShown) return dropRun(draft, run);
-  if (!node || draft.isPatched(node) || (!isDone && node.hookRecord)) return;
+  if (isDone && !isShown) return false;
+  if (!node || draft.isPatched(node) || (!isDone && node.hookRecord)) return true;
   const hooks = run.hooks.map(({ name }) => name);
   draft.accept({ effects: recording(node, isDone ? undefined : { ...run, hooks }) });
+  return true;
 }

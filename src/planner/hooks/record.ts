@@ -12,19 +12,19 @@ import type { After, Before } from '../stages.js';
 // 3. The claim calls `start` once the ledger has it.
 // When all have ended, the record goes from the Node first, and then from the ledger.
 
-export function runOf({ ledger }: Facts, id: string): HookRun | undefined {
-  return ledger.hookRuns?.find((run) => run.id === id);
+/** Each pass looks up every open run, so a list is indexed once. */
+const indexes = new WeakMap<readonly HookRun[], ReadonlyMap<string, HookRun>>();
+
+export function runOf({ ledger: { hookRuns } }: Facts, id: string): HookRun | undefined {
+  if (!hookRuns) return undefined;
+  if (!indexes.has(hookRuns)) indexes.set(hookRuns, new Map(hookRuns.map((run) => [run.id, run])));
+  return indexes.get(hookRuns)?.get(id);
 }
 
 export function setRun(draft: Draft, run: HookRun): void {
   const { hookRuns = [] } = draft.ledger;
   const index = hookRuns.findIndex(({ id }) => id === run.id);
   draft.update({ hookRuns: index < 0 ? [...hookRuns, run] : hookRuns.with(index, run) });
-}
-
-export function dropRun(draft: Draft, run: HookRun): void {
-  const left = draft.ledger.hookRuns?.filter(({ id }) => id !== run.id);
-  draft.update({ hookRuns: left?.length ? left : undefined });
 }
 
 /** The patch that gives the Node this record, or takes its record away. */

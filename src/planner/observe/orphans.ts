@@ -3,6 +3,7 @@ import { isCommitted, type Claim, type ClaimState } from '../../ledger/claim.js'
 import type { Hold } from '../../ledger/reasons.js';
 import { failureOn, type NodeView } from '../../model/views.js';
 import { openClaim } from '../claim/machine.js';
+import { isRequestOf } from '../claim/request.js';
 import { foreignMarksOn } from '../node/intent-patch.js';
 import type { After, Before } from '../stages.js';
 
@@ -63,7 +64,7 @@ export function adoptOrphans(draft: Before<'orphans'>): asserts draft is After<'
 /** Whether a restored ledger's claim, which had cordoned its Node, has ended since. */
 function isOutdated(claim: Claim, { intent, report }: NodeView): boolean {
   if (!intent || claim.startedAt === undefined || claim.isReattached) return false;
-  if (!intent.id.startsWith(claim.id)) return true;
+  if (!isRequestOf(claim, intent.id)) return true;
   // A boot can still be judged, and logged.
   const hasBooted = isCommitted(claim) && report?.bootId !== claim.bootId;
   return !intent.claim && claim.phase !== 'releasing' && !hasBooted;

@@ -33,13 +33,15 @@ export function approvalHold({ ledger }: Facts, { view }: OfGroup): Hold | undef
 
 /** Holds a node that an order or its group's `skip` names. */
 export function skipHold(facts: Facts, { name }: Pick<NodeView, 'name'>): Hold | undefined {
+  const declared = facts.index.groupsOf(name)[0]?.skip ?? [];
+  if (declared.length === 0 && !facts.ledger.orders) return undefined;
   const skips = [
     ...inForce(facts.ledger, 'skip').map((order) => ({
       node: order.node,
       until: Date.parse(order.until),
       reason: `ordered by ${author(order)}`,
     })),
-    ...(facts.index.groupsOf(name)[0]?.skip ?? []),
+    ...declared,
   ].filter(({ node, until }) => node === name && facts.now < until);
   const [longest] = skips.sort((a, b) => b.until - a.until);
   if (!longest) return undefined;
