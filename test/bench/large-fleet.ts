@@ -9,7 +9,13 @@ import { runInEveryBoot } from '../../src/fakes/machine.js';
 import type { Stage } from './stage.js';
 
 export const PODS_PER_NODE = 10;
+export const ZONE = 'topology.kubernetes.io/zone';
+export const ZONES = ['eu-central-1a', 'eu-central-1b', 'eu-central-1c'];
 const WRITERS = 16;
+
+export function nodeName(index: number) {
+  return `ip-10-${Math.floor(index / 250)}-${index % 250}-17.eu-central-1.compute.internal`;
+}
 
 /** Nodes of about 7 KB with ten pods each. Their agents are real, and share this process and one watch. */
 export async function addLargeFleet({ cluster }: Stage, size: number) {
@@ -40,14 +46,13 @@ export async function addLargeFleet({ cluster }: Stage, size: number) {
   async function addNodes() {
     while (hosts.length < size) {
       const index = hosts.length;
-      const name = `ip-10-${Math.floor(index / 250)}-${index % 250}-17.eu-central-1.compute.internal`;
+      const name = nodeName(index);
       const host = new SimHost(systemClock, { name: `n${index}`, version: '1.0.0', bootMs: 1000 });
       hosts.push(host);
       await cluster.attach(host, { name, labels: nodeLabels(index) });
       await api.patch(NODES, { name, subresource: 'status' }, { status: { images: IMAGES } });
       startAgent(name, host);
-      for (let slot = 0; slot < PODS_PER_NODE; slot++)
-        await api.create(PODS, pod(name, index, slot));
+      for (let slot = 0; slot < PODS_PER_NODE; slot++) await api.create(PODS, pod(index, slot));
     }
   }
   await Promise.all(Array.from({ length: WRITERS }, addNodes));
@@ -63,20 +68,20 @@ const IMAGES = Array.from({ length: 24 }, (_, index) => ({
 }));
 
 function nodeLabels(index: number) {
-  const zone = `eu-central-1${'abc'[index % 3]}`;
+  const zone = ZONES[index % ZONES.length];
   return {
     pool: 'workers',
     'kubernetes.io/arch': 'amd64',
     'node.kubernetes.io/instance-type': 'm7i.2xlarge',
     'topology.kubernetes.io/region': 'eu-central-1',
-    'topology.kubernetes.io/zone': zone,
+    [ZONE]: zone,
     'topology.ebs.csi.aws.com/zone': zone,
     'eks.amazonaws.com/capacityType': 'ON_DEMAND',
     'eks.amazonaws.com/nodegroup': 'workers',
   };
 }
 
-function pod(nodeName: string, index: number, slot: number) {
+function pod(index: number, slot: number) {
   const app = `service-${(index * PODS_PER_NODE + slot) % 1000}`;
   const owner = { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: `${app}-7d4b9c8f6d` };
   const container = {
@@ -94,6 +99,6 @@ function pod(nodeName: string, index: number, slot: number) {
       labels: { app, 'app.kubernetes.io/name': app, 'pod-template-hash': '7d4b9c8f6d' },
       ownerReferences: [{ ...owner, uid: `uid-of-${app}`, controller: true }],
     },
-    spec: { nodeName, containers: [container] },
+    spec: { nodeName: nodeName(index), containers: [container] },
   };
 }

@@ -4,7 +4,7 @@ import { auditRows, fleetRows } from './fleet.js';
 import { measureIdle } from './idle.js';
 import { commandRows, gitRows } from './offline.js';
 import { measurePace, measurePaceWithPdb } from './pace.js';
-import { measureScale } from './scale.js';
+import { measureFeatures, measureScale } from './scale.js';
 import type { Row } from './stage.js';
 import { measureSteering } from './steer.js';
 import { measureWindow } from './window.js';
@@ -16,6 +16,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   window: measureWindow,
   steer: measureSteering,
   scale: measureScale,
+  features: measureFeatures,
   git: gitRows,
   commands: commandRows,
   fleet: fleetRows,
