@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { CONFIG_MAPS, NODES } from '../../src/kube/api.js';
 import { LEDGER_NAME } from '../../src/kube/ledger-store.js';
+import { createOrder } from '../../src/kube/order-store.js';
 import type { Snapshot } from '../../src/render/status/snapshot.js';
 import { silentLog } from '../../src/runtime/log.js';
 import { NAMESPACE } from '../../src/sim/cluster.js';
@@ -149,4 +150,20 @@ it('keeps the halt of a group that is out of the file while its ledger is lost',
   fleet.commit(file);
   await fleet.clock.advance(10 * MINUTE);
   expect(fleet.host('n2').boots).toEqual([]);
+});
+
+it('logs an order once when the ledger is deleted during the push that has it', async () => {
+  const fleet = new Fleet({ orders: true });
+  const { link } = await fleet.start(1, { version: '1' });
+  await fleet.untilComplete();
+  await fleet.clock.advance(MINUTE);
+  link.mishap = () => {
+    link.mishap = undefined;
+    deleteLedger(fleet);
+    return 'reply-lost';
+  };
+  await createOrder(fleet.api, NAMESPACE, { id: 'a', order: 'pause', by: 'me', reason: 'A sale' });
+  await fleet.clock.advance(10 * MINUTE);
+  expect(link.mishap).toBeUndefined();
+  expect(fleet.events().filter(({ type }) => type === 'ordered')).toHaveLength(1);
 });

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { HOUR } from '../../src/base/duration.js';
 import { emptyLedger } from '../../src/ledger/ledger.js';
 import { Bench } from './bench.js';
 
@@ -228,4 +229,35 @@ it('lets a slot rest though the target changes', () => {
   const group = { pauseBetweenNodes: '10m' };
   const bench = new Bench(2).commit(group).commit({ ...group, version: '3' });
   expect(bench.wait('9m').who('started')).toEqual(['n1']);
+});
+
+it('fails no node for gates whose time ran out while nobody asked them', () => {
+  const bench = new Bench(1);
+  bench.gates.calm = 'wait';
+  bench.commit({ gates: { after: ['calm'] } }).restart();
+  bench.gates.calm = 'pass';
+  bench.now += 2 * HOUR;
+  expect([bench.settle().who('failed'), bench.who('updated')]).toEqual([[], ['n1']]);
+});
+
+it('ends the wait for an empty node to stay so, though the clock was set back', () => {
+  const bench = new Bench(1).addPod('db', 'n1', { isReplacedLate: true }).commit();
+  expect(bench.why('n1')?.message).toBe('Waiting to see that the node stays empty');
+  bench.now -= HOUR;
+  expect(bench.wait('1m').versions()).toEqual(['2']);
+});
+
+it("stalls where the controller's own node only waits for one that is stuck", () => {
+  const bench = new Bench()
+    .addNode('n1', { 'node-role.kubernetes.io/control-plane': '' })
+    .addNode('n2')
+    .addNode('n3', { 'node-role.kubernetes.io/control-plane': '' }, { version: '2' })
+    .addPod('osroll', 'n2')
+    .setReady('n3', false);
+  bench.input = {
+    installation: { leader: 'leader', pod: 'shop/osroll', gates: [], maxDownloads: 10 },
+  };
+  bench.commit({ maxUnavailable: 3 }).wait('2h');
+  expect([bench.why('n1')?.code, bench.why('n2')?.code]).toEqual(['ControlPlaneBusy', 'Queued']);
+  expect(bench.status().stall).toMatchObject({ code: 'NodeDown', nodes: ['n3'] });
 });
