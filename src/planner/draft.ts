@@ -5,7 +5,7 @@ import type { Ledger } from '../ledger/ledger.js';
 import type { Progress } from '../ledger/progress.js';
 import type { NodeView } from '../model/views.js';
 import { sameVersion } from '../rollout/version.js';
-import type { Asks, Decision, Effect } from './decision.js';
+import { evictionsIn, type Asks, type Decision, type Effect } from './decision.js';
 import { Facts } from './facts.js';
 
 declare const mark: unique symbol;
@@ -107,10 +107,10 @@ export class Draft extends Facts {
 
   /** Takes in what a rule or a step has asked for. */
   accept({ effects, wakeAt }: Asks): void {
-    for (const effect of effects ?? []) {
-      this.effects.push(effect);
-      if (effect.kind === 'evict') this.evictions++;
-      if (effect.kind === 'patch-node') this.patched.add(effect.node);
+    if (effects) {
+      this.effects.push(...effects);
+      this.evictions += evictionsIn({ effects });
+      for (const effect of effects) if (effect.kind === 'patch-node') this.patched.add(effect.node);
     }
     this.wakeAt(wakeAt);
   }

@@ -1,8 +1,9 @@
 import type { Claim } from '../../ledger/claim.js';
 import type { Hold } from '../../ledger/reasons.js';
+import type { Wait } from '../../rollout/rollout.js';
 import { soonest, type Asks } from '../decision.js';
 import type { Facts } from '../facts.js';
-import { directionOf } from '../group/direction.js';
+import { directionOf, type Direction } from '../group/direction.js';
 import { Budgets } from './budget.js';
 import type {
   Candidate,
@@ -26,6 +27,9 @@ interface GroupAnswer extends Pick<GroupCandidate, 'goal' | 'isRelapsed'> {
   readonly at: Checkpoint;
   readonly verdict: Verdict;
 }
+
+/** A waiver, or something that waives no rule: the ordinary direction, or a wait of the schedule. */
+type Excuse = Waiver | Direction | `expedite:${Wait}`;
 
 const PASSED: Verdict = { hold: undefined, rule: undefined, wakeAt: undefined };
 const lists = new Map<Checkpoint, Map<Scope | undefined, readonly Rule[]>>();
@@ -106,7 +110,7 @@ export class Admission {
     rule: Rule,
     { hold: holdOf, changesAt }: RuleAbout<Subject>,
     subject: Subject,
-    waivers: readonly string[],
+    waivers: readonly Excuse[],
   ): Verdict {
     const { facts } = this;
     const waiver = rule.waivedBy?.find((kind) => waivers.includes(kind));
@@ -123,9 +127,9 @@ function isExpedite(waiver: Waiver): boolean {
 }
 
 /** What this candidate is excused by. */
-function waiversOf(facts: Facts, candidate: GroupCandidate): readonly string[] {
+function waiversOf(facts: Facts, candidate: GroupCandidate): readonly Excuse[] {
   const { view, goal, isRelapsed } = candidate;
-  const waivers: string[] = [goal.rebootOnly ? 'reboot' : directionOf(view)];
+  const waivers: Excuse[] = [goal.rebootOnly ? 'reboot' : directionOf(view)];
   if (isRelapsed && !goal.rebootOnly) waivers.push('relapse');
   for (const wait of skippedWaits(facts, candidate)) waivers.push(`expedite:${wait}`);
   return waivers;

@@ -138,7 +138,9 @@ export class Budgets {
   private count(group: string, node: string): void {
     if (!this.counts(node)) return;
     this.lost?.delete(node);
-    if (!this.byGroup.get(group)?.add(node)) this.byGroup.set(group, new Set([node]));
+    const counted = this.byGroup.get(group);
+    if (counted) counted.add(node);
+    else this.byGroup.set(group, new Set([node]));
     this.total.add(node);
   }
 }

@@ -13,7 +13,7 @@ export function followFile(facts: Facts, claim: Claim, node: NodeView): Outcome 
   const home = facts.groupOf(node);
   const view = home?.group.name === claim.group ? home : (facts.group(claim.group) ?? home);
   const group = view?.group.name ?? claim.group;
-  const heir = view === home ? undefined : home?.group.name;
+  const heir = home?.group.name === group ? undefined : home?.group.name;
   const attempt = view && !claim.endReason ? view.progress.attempt : claim.attempt;
   const skipDrain = view ? view.group.drain.mode === 'skip' || undefined : claim.skipDrain;
   const doomed = claim.doomed ?? ((node.ready && isMarkedForRemoval(node)) || undefined);

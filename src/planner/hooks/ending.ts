@@ -60,7 +60,7 @@ function outcomeOnNode({ input }: Facts, run: HookRun): HookOutcome {
 function endDue(draft: Draft, run: HookRun, claim: Claim | undefined): HookRun {
   const node = claim && draft.nodeOf(claim);
   const isBack = claim?.phase === 'checking' && node && isAsked(claim, node, 'check');
-  if ((!run.over && !isBack) || run.hooks.every(({ closed }) => closed)) return run;
+  if ((!run.over && !isBack) || isClosed(run)) return run;
   const hooks = [...run.hooks];
   for (const [index, before] of [...hooks.entries()].reverse()) {
     if (before.closed || (!run.over && endsAfterGates(draft, before.name))) continue;
@@ -95,6 +95,10 @@ function end(draft: Draft, run: HookRun, hook: OpenHook): OpenHook {
   return { ...hook, problem: `no pass within ${formatDuration(gatesMs)}: ${said}` };
 }
 
+function isClosed({ hooks }: HookRun): boolean {
+  return hooks.every(({ closed }) => closed);
+}
+
 function retryDelayMs(earlierFailures: number): number {
   return Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** earlierFailures);
 }
@@ -106,7 +110,7 @@ function retryDelayMs(earlierFailures: number): number {
 function keepRecord(draft: Draft, run: HookRun): boolean {
   const node = draft.input.fleet.nodes.get(run.node);
   const isShown = node?.hookRecord?.id === run.id;
-  const isDone = run.over && run.hooks.every(({ closed }) => closed);
+  const isDone = run.over && isClosed(run);
   if (isDone && !isShown) return false;
   if (!node || draft.isPatched(node) || (!isDone && node.hookRecord)) return true;
   const hooks = run.hooks.map(({ name }) => name);
