@@ -69,7 +69,7 @@ function loadRows(title: string, large: Awaited<ReturnType<typeof rollOut>>): Ro
   ];
 }
 
-export function rollOut(size: number, setUp: typeof plainUpdate, nodeOptions = '') {
+function rollOut(size: number, setUp: typeof plainUpdate) {
   return onStage({ podStopMs: 100 }, async (stage) => {
     const { api, repository } = stage.cluster;
     progress(`making ${size} nodes`);
@@ -78,7 +78,7 @@ export function rollOut(size: number, setUp: typeof plainUpdate, nodeOptions = '
     progress('starting the controller');
     await repository.declare({ version: '1.0.0' });
     const probeUrl = new URL('probe.js', import.meta.url).href;
-    const env = { NODE_OPTIONS: `--import ${probeUrl} ${nodeOptions}` };
+    const env = { NODE_OPTIONS: `--import ${probeUrl}` };
     const { process, url } = await startController(stage, { flags, env, onStart: favour });
     await until('the first status', async () => (await repository.subjects()).length > 0);
 
