@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { inherit } from '../../src/ledger/journal.js';
 import { emptyLedger, type Ledger } from '../../src/ledger/ledger.js';
+import { isRequestOf } from '../../src/planner/claim/request.js';
 import { Bench } from './bench.js';
 
 // A ledger, an intent or a Node that is lost at an awkward moment.
@@ -26,6 +27,14 @@ describe('a restored ledger', () => {
     restore(bench, ledger);
     expect([bench.cordoned(), bench.ledger.claims.size]).toEqual([[], 0]);
     expect(bench.who('returned')).toEqual([]);
+  });
+
+  it("does not take a Node's request for that of a claim whose id is only its start", () => {
+    const { bench, ledger } = savedInDrain();
+    const [claim] = ledger.claims.values();
+    const { id } = bench.node('n1').intent!;
+    expect(isRequestOf(claim, id)).toBe(true);
+    expect(isRequestOf({ ...claim, id: claim.id.slice(0, -1) }, id)).toBe(false);
   });
 
   it('logs the drain that it lacks before the boot', () => {

@@ -45,7 +45,7 @@ export function doubt(truth: Truth, fail: Fail): Checker {
     const { node, before, after, sentAt } = act;
     const { report } = before;
     const claim = after.intent?.claim;
-    if (!claim || !report?.id?.startsWith(claim.id) || report.state !== 'ready') {
+    if (!claim || !report?.id?.startsWith(`${claim.id}.`) || report.state !== 'ready') {
       fail(`${node.name} was cordoned, though its agent had not answered`);
     }
     const isGated = truth
