@@ -49,8 +49,12 @@ export async function tool(name: keyof typeof PACKAGES, env = process.env): Prom
     return installed;
   } catch (error) {
     if (onPath) return onPath;
+    const source = PACKAGES[name];
+    const origin =
+      'debian' in source ? `Debian's ${source.debian}` : `conda-forge's ${source.conda}`;
     throw new Error(
-      `This test needs ${name}, which is not on PATH and cannot be installed: ${messageOf(error)}`,
+      `This test needs ${name}, which is not on PATH and cannot be installed: ${messageOf(error)}\n` +
+        `Install ${origin}, and put ${name} on PATH.`,
     );
   }
 }
