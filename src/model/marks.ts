@@ -16,6 +16,13 @@ export const REMOVAL_TAINTS: ReadonlySet<string> = new Set([
   'cloud.google.com/impending-node-termination',
 ]);
 
+/** These only echo a cordon or an outage, and Kubernetes removes them some time after it has ended. */
+export const ECHO_TAINTS: ReadonlySet<string> = new Set(
+  ['unschedulable', 'not-ready', 'unreachable', 'network-unavailable'].map(
+    (state) => `node.kubernetes.io/${state}`,
+  ),
+);
+
 /** A drained node is empty, which is just what an autoscaler looks for. */
 export const AUTOSCALER_OPT_OUTS: Labels = {
   'karpenter.sh/do-not-disrupt': 'true',

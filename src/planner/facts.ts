@@ -2,10 +2,17 @@ import type { Claim, Task } from '../ledger/claim.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Progress } from '../ledger/progress.js';
 import type { Fleet, FleetIndex, Members } from '../model/fleet.js';
+import { ECHO_TAINTS } from '../model/marks.js';
 import { tolerates, type PodView } from '../model/pod-views.js';
 import { isOut, type NodeView } from '../model/views.js';
 import { resolveRollout } from '../rollout/resolve.js';
-import { DEFAULT_TIMEOUTS, type Group, type Rollout, type Timeouts } from '../rollout/rollout.js';
+import {
+  DEFAULT_TIMEOUTS,
+  type Group,
+  type Rollout,
+  type Taint,
+  type Timeouts,
+} from '../rollout/rollout.js';
 import type { PlanInput, World } from './input.js';
 import { idlePatch } from './node/idle.js';
 import { withOrders } from './orders/overlay.js';
@@ -151,12 +158,12 @@ function needsSync(node: NodeView, groups: readonly Group[]): boolean {
 
 /** Up to two nodes that could take the pod, which tells whether there is one besides any given node. */
 function homesOf(pod: PodView | undefined, fleet: Fleet): string[] {
+  if (!pod) return [];
+  const repels = (taint: Taint): boolean =>
+    taint.effect !== 'PreferNoSchedule' && !ECHO_TAINTS.has(taint.key) && !tolerates(pod, taint);
   const homes: string[] = [];
-  for (const node of pod ? fleet.nodes.values() : []) {
-    const repels = node.taints.some(
-      (taint) => taint.effect !== 'PreferNoSchedule' && !(pod && tolerates(pod, taint)),
-    );
-    if (!isOut(node) && !repels && homes.push(node.name) === 2) break;
+  for (const node of fleet.nodes.values()) {
+    if (!isOut(node) && !node.taints.some(repels) && homes.push(node.name) === 2) break;
   }
   return homes;
 }

@@ -290,6 +290,7 @@ describe('a controller that runs in a pod', () => {
 
     await cluster.repository.declare();
     await reboot.reached;
+    await expect.poll(() => pods[0].process?.running).toBe(false);
     expect(await pods[0].process?.exited).toEqual({ code: 0, signal: null });
     reboot.release();
     await cluster.untilEvent({ type: 'completed', to: '1.1.0' });

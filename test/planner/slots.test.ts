@@ -171,6 +171,19 @@ describe("the controller's own node", () => {
     expect(bench.cordoned()).toEqual([]);
   });
 
+  it.each([
+    ['node.kubernetes.io/unschedulable', 'NoSchedule', ['web', 'osroll']],
+    ['node.kubernetes.io/not-ready', 'NoSchedule', ['web', 'osroll']],
+    ['node.kubernetes.io/unreachable', 'NoExecute', ['web', 'osroll']],
+    ['node.kubernetes.io/network-unavailable', 'NoSchedule', ['web', 'osroll']],
+    ['node.kubernetes.io/disk-pressure', 'NoSchedule', ['web']],
+    ['example.com/gpu', 'NoSchedule', ['web']],
+  ])('with %s:%s on the only other node, which is in service, loses %j', (key, effect, evicted) => {
+    const bench = withController(new Bench(2)).patch('n2', { spec: { taints: [{ key, effect }] } });
+    expect(bench.commit().who('updated')).toEqual(['n2', 'n1']);
+    expect(bench.evicted).toEqual(evicted);
+  });
+
   it('keeps a controller that the scheduler put back on it', () => {
     const bench = withController(new Bench(2));
     bench.eviction = 'slow';
