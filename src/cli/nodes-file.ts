@@ -17,7 +17,12 @@ const HINT = 'Save it with: kubectl get nodes,pods,pdb --all-namespaces -o json'
 const text = z.string().optional();
 const count = z.number().optional();
 const labels = z.record(z.string(), z.string()).optional();
-const conditions = z.array(z.object({ type: z.string(), status: z.string() })).optional();
+const condition = z.object({
+  type: z.string(),
+  status: z.string(),
+  lastTransitionTime: text.catch(undefined),
+});
+const conditions = z.array(condition).optional();
 const present = z.object({}).optional();
 
 const metadata = z.object({
@@ -53,9 +58,20 @@ const nodeSchema = z.object({
   status: z.object({ conditions, nodeInfo: z.object({ bootID: text }).optional() }).optional(),
 });
 
+const container = z.object({
+  image: text,
+  env: z.array(z.object({ name: z.string() })).optional(),
+});
+const toleration = z.object({ key: text, operator: text, value: text, effect: text });
+
 const podSchema = z.object({
   metadata,
-  spec: z.object({ nodeName: text, volumes: z.array(z.object({ emptyDir: present })).optional() }),
+  spec: z.object({
+    nodeName: text,
+    containers: z.array(container).optional(),
+    tolerations: z.array(toleration).optional(),
+    volumes: z.array(z.object({ emptyDir: present })).optional(),
+  }),
   status: z.object({ phase: text, conditions }).optional(),
 });
 
@@ -79,6 +95,7 @@ const pdbSchema = z.object({
       disruptionsAllowed: count,
       currentHealthy: count,
       desiredHealthy: count,
+      expectedPods: count,
     })
     .optional(),
 });

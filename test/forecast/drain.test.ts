@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import { renderPlanText } from '../../src/render/plan/plan-text.js';
-import { toPodView } from '../../src/model/pod-views.js';
+import { toPdbView, toPodView } from '../../src/model/pod-views.js';
 import { rolloutFile } from '../support/sandbox/repository.js';
-import { savedNode } from '../support/saved-nodes.js';
-import { nodesOf, NOON, planFor } from './support.js';
+import { savedList, savedNode } from '../support/saved-nodes.js';
+import { nodesOf, NOON, planFor, readSaved } from './support.js';
 
 const app = (name: string) => [{ matchLabels: { app: name } }];
 
@@ -57,4 +57,19 @@ it('warns of a Karpenter pool whose new nodes would be chased', () => {
   const nodes = nodesOf(savedNode('a', { 'karpenter.sh/nodepool': 'general' }));
   expect(planFor(rolloutFile(), nodes).warnings).toEqual([expect.stringMatching(/Pin that image/)]);
   expect(planFor(rolloutFile({ joinedNodes: 'leave' }), nodes).warnings).toEqual([]);
+});
+
+it('sees in a saved list what it would see in the cluster, such as kured on a node', async () => {
+  const metadata = { name: 'kured', namespace: 'kube-system' };
+  const containers = [{ image: 'example.com/kured:1' }];
+  const spec = { nodeName: 'a', containers, tolerations: [{ operator: 'Exists' }] };
+  const pod = { kind: 'Pod', metadata, spec };
+  const pdb = { kind: 'PodDisruptionBudget', metadata, spec: {}, status: { expectedPods: 0 } };
+  const down = { type: 'Ready', status: 'False', lastTransitionTime: '2027-01-04T11:00:00Z' };
+  const nodes = [savedNode('a'), { ...savedNode('b'), status: { conditions: [down] } }];
+  const saved = await readSaved(JSON.stringify(savedList([...nodes, pod, pdb])));
+
+  expect(saved).toEqual({ ...nodesOf(...nodes), pods: [toPodView(pod)], pdbs: [toPdbView(pdb)] });
+  const plan = planFor(rolloutFile({ maxUnavailable: 2 }), saved);
+  expect(renderPlanText(plan)).toContain('another updater may reboot this host: kured');
 });
