@@ -9,8 +9,7 @@ import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { onFreePort } from '../../src/sandbox/free-port.js';
 import { run, supervise } from '../../src/sandbox/supervisor.js';
-import { debianLibrary } from '../support/debian.js';
-import { tool } from '../support/tools.js';
+import { nssWrapper, tool } from '../support/tools.js';
 import { type Origin, temporaryFolder } from './support.js';
 
 /** Git looks for these on PATH. */
@@ -100,7 +99,7 @@ async function sshdAccounts() {
     group: `git:*:${gid}:\n`,
   });
   return {
-    LD_PRELOAD: await debianLibrary('libnss-wrapper', 'libnss_wrapper.so'),
+    LD_PRELOAD: await nssWrapper(),
     NSS_WRAPPER_PASSWD: join(folder, 'passwd'),
     NSS_WRAPPER_GROUP: join(folder, 'group'),
   };

@@ -32,7 +32,7 @@ done
 ${dataFolder ? 'cd "$root" && ' : ''}exec "$root/${file}" "$@"
 `;
   return installOnce(`debian-${file.replaceAll('/', '-')}`, env, async (folder) => {
-    await unpack(debian, folder);
+    await unpack(debian, folder, env);
     if (dataFolder) await relocate(join(folder, 'root', file), dataFolder);
     await writeFile(join(folder, 'fonts.conf'), FONTS);
     await mkdir(join(folder, 'bin'));
@@ -47,9 +47,9 @@ async function relocate(program: string, path: string) {
 }
 
 /** The path of a package's shared library, which is unpacked once into the cache. */
-export async function debianLibrary(debianPackage: string, file: string) {
-  const entry = await installOnce(`debian-${debianPackage}`, process.env, (folder) =>
-    unpack(debianPackage, folder),
+export async function debianLibrary(debianPackage: string, file: string, env: NodeJS.ProcessEnv) {
+  const entry = await installOnce(`debian-${debianPackage}`, env, (folder) =>
+    unpack(debianPackage, folder, env),
   );
   const libraries = join(entry, 'root/usr/lib');
   const paths = await readdir(libraries, { recursive: true });
@@ -59,19 +59,21 @@ export async function debianLibrary(debianPackage: string, file: string) {
 }
 
 /** Unpacks a package and the dependencies that this machine lacks into `root`. Needs no root. */
-async function unpack(debianPackage: string, folder: string) {
+async function unpack(debianPackage: string, folder: string, env: NodeJS.ProcessEnv) {
   const apt = join(folder, 'apt');
   for (const path of ['lists/partial', 'archives/partial']) {
     await mkdir(join(apt, path), { recursive: true });
   }
   const settings = [`Dir::State::Lists=${apt}/lists`, `Dir::Cache=${apt}`, 'Debug::NoLocking=1'];
   const flags = ['--yes', '--quiet', ...settings.flatMap((setting) => ['-o', setting])];
-  await run('apt-get', [...flags, 'update']);
+  await run('apt-get', [...flags, 'update'], { env });
   const only = ['--download-only', '--reinstall', '--no-install-recommends'];
-  await run('apt-get', [...flags, 'install', ...only, debianPackage]);
+  await run('apt-get', [...flags, 'install', ...only, debianPackage], { env });
   for (const file of await readdir(join(apt, 'archives'))) {
     if (!file.endsWith('.deb')) continue;
-    await run('dpkg-deb', ['--extract', join(apt, 'archives', file), join(folder, 'root')]);
+    await run('dpkg-deb', ['--extract', join(apt, 'archives', file), join(folder, 'root')], {
+      env,
+    });
   }
   await rm(apt, { recursive: true });
 }

@@ -1,13 +1,15 @@
 import { join } from 'node:path';
+import { groupBy } from '../../src/base/collections.js';
 import { messageOf } from '../../src/runtime/errors.js';
+import { controlPlaneBinaries } from '../../src/sandbox/binaries.js';
 import {
   findProgram,
   installFromConda,
   installOnce,
   pathFolders,
 } from '../../src/sandbox/install.js';
-import { KUBERNETES_VERSION } from '../../src/sandbox/releases.js';
-import { installDebianProgram } from './debian.js';
+import { ETCD_VERSION, KUBERNETES_VERSION } from '../../src/sandbox/releases.js';
+import { debianLibrary, installDebianProgram } from './debian.js';
 
 const PACKAGES = {
   kubectl: { conda: `kubernetes-client=${KUBERNETES_VERSION}` },
@@ -35,6 +37,9 @@ const PACKAGES = {
   chromium: { debian: 'chromium', file: 'usr/lib/chromium/chromium' },
 };
 
+/** These are unpacked even where the machine has them, because the tests need their other files. */
+const UNPACKED = { rpmbuild: 'rpm', createrepo_c: 'createrepo-c', dnf: 'dnf' };
+
 /** The path of a program: from OSROLL_SANDBOX_BIN, from PATH, or installed once into the cache. */
 export async function tool(name: keyof typeof PACKAGES, env = process.env): Promise<string> {
   const setting = env.OSROLL_SANDBOX_BIN ? [env.OSROLL_SANDBOX_BIN] : [];
@@ -52,11 +57,61 @@ export async function tool(name: keyof typeof PACKAGES, env = process.env): Prom
     const source = PACKAGES[name];
     const origin =
       'debian' in source ? `Debian's ${source.debian}` : `conda-forge's ${source.conda}`;
-    throw new Error(
-      `This test needs ${name}, which is not on PATH and cannot be installed: ${messageOf(error)}\n` +
-        `Install ${origin}, and put ${name} on PATH.`,
-    );
+    throw new Missing(`${name}: install ${origin}, and put ${name} on PATH`, error);
   }
+}
+
+/** The folder into which that program's Debian package is unpacked. */
+export async function unpackedRoot(name: keyof typeof UNPACKED, env = process.env) {
+  const debian = UNPACKED[name];
+  return join(await needsApt(debian, installDebianProgram(name, { debian }, env)), 'root');
+}
+
+export function nssWrapper(env = process.env) {
+  return needsApt('libnss-wrapper', debianLibrary('libnss-wrapper', 'libnss_wrapper.so', env));
+}
+
+/** Gets every program that `npm test` needs. Gives one message about all that cannot be had. */
+export async function installAll(env = process.env): Promise<string | undefined> {
+  const steps = [
+    () =>
+      controlPlaneBinaries({ env }).catch((error: unknown) => {
+        const remedy = `install conda-forge's kubernetes-server=${KUBERNETES_VERSION} and etcd=${ETCD_VERSION}`;
+        throw new Missing(`the control plane: ${remedy}, and put them on PATH`, error);
+      }),
+    ...keysOf(PACKAGES).map((name) => () => tool(name, env)),
+    ...keysOf(UNPACKED).map((name) => () => unpackedRoot(name, env)),
+    () => nssWrapper(env),
+  ];
+  const missing: Missing[] = [];
+  for (const step of steps) await step().catch((error: Missing) => missing.push(error));
+  if (missing.length === 0) return undefined;
+  const paragraphs = [...groupBy(missing, ({ reason }) => reason)].map(
+    ([reason, alike]) => `${alike.map(({ remedy }) => `  ${remedy}\n`).join('')}  Cause: ${reason}`,
+  );
+  return `The tests need programs that cannot be installed here.\n\n${paragraphs.join('\n\n')}`;
+}
+
+class Missing extends Error {
+  readonly reason: string;
+
+  constructor(
+    readonly remedy: string,
+    cause: unknown,
+  ) {
+    super(`The test needs ${remedy}. Cause: ${messageOf(cause)}`);
+    this.reason = messageOf(cause);
+  }
+}
+
+function needsApt(debian: string, unpacking: Promise<string>) {
+  return unpacking.catch((error: unknown) => {
+    throw new Missing(`${debian}: use Debian or Ubuntu, with apt sources that have it`, error);
+  });
+}
+
+function keysOf<Table extends object>(table: Table) {
+  return Object.keys(table) as (keyof Table)[];
 }
 
 function install(name: keyof typeof PACKAGES, env: NodeJS.ProcessEnv) {

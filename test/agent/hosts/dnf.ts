@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { run } from '../../../src/sandbox/supervisor.js';
-import { installDebianProgram } from '../../support/debian.js';
+import { unpackedRoot } from '../../support/tools.js';
 import type { Archive } from './archive.js';
 import { LinuxHost } from './linux.js';
 
 /** Shell lines after which Debian's unpacked package runs. `home` keeps rpm's database in the root. */
-async function environmentOf(name: string, debian: string, home: string) {
-  const root = join(await installDebianProgram(name, { debian }, process.env), 'root');
+async function environmentOf(name: Parameters<typeof unpackedRoot>[0], home: string) {
+  const root = await unpackedRoot(name);
   const settings = existsSync(`${root}/usr/lib/rpm/rpmrc`) ? `${root}/usr/lib/rpm` : '/usr/lib/rpm';
   return `root=${root}
 export PATH=$root/usr/bin:/usr/bin:/bin HOME=${home} RPM_CONFIGDIR=${settings}
@@ -39,9 +39,9 @@ printf ${version} | tee %{buildroot}/etc/${name}.conf >%{buildroot}/usr/share/${
   const defines = `-D '_topdir ${folder}' -D '_tmppath ${folder}' -D '__spec_install_post :'`;
   await run('/bin/sh', [
     '-ec',
-    `${await environmentOf('rpmbuild', 'rpm', folder)}
+    `${await environmentOf('rpmbuild', folder)}
 rpmbuild --quiet -bb --nodeps ${defines} ${folder}/*.spec
-${await environmentOf('createrepo_c', 'createrepo-c', folder)}
+${await environmentOf('createrepo_c', folder)}
 createrepo_c --quiet --no-database ${folder}`,
   ]);
 }
@@ -63,10 +63,10 @@ export class DnfHost extends LinuxHost {
     this.write('etc/dnf/dnf.conf', '[main]\nplugins=0\ngpgcheck=0\nretries=1\n');
     this.install(
       'dnf',
-      `${await environmentOf('dnf', 'dnf', folder)}
+      `${await environmentOf('dnf', folder)}
 ${enter} python3 $root/usr/bin/dnf-3 --installroot=${folder} "$@"`,
     );
-    const rpm = `${await environmentOf('rpmbuild', 'rpm', folder)}\n${enter} rpm --root=${folder} "$@"`;
+    const rpm = `${await environmentOf('rpmbuild', folder)}\n${enter} rpm --root=${folder} "$@"`;
     this.install('rpm', rpm);
     this.install('needs-restarting', '');
     this.write(
