@@ -20,6 +20,14 @@ const PASSES = 'osroll_planning_duration_seconds';
 const PASS_BUCKETS = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1];
 const KIB = 1024;
 
+/** What probe.js prints. */
+interface Used {
+  cpuSeconds: number;
+  peakMiB: number;
+  longestStallMs: number;
+  parts: Record<string, number>;
+}
+
 export async function measureFeatures(): Promise<Row[]> {
   const large = await rollOut(5000, everyFeature);
   return loadRows('5,000 Nodes, 50,000 pods, every feature in use', large);
@@ -115,6 +123,8 @@ function rollOut(size: number, setUp: typeof plainUpdate) {
     const updated = (await repository.events({ type: 'updated' })).length;
     if (updated !== boots) throw new Error(`${updated} of ${boots} nodes were logged as updated`);
     progress(`${size} nodes took ${((Date.now() - startedAt) / 1000).toFixed(0)} s`);
+    const parts = Object.entries(after.parts).map(([name, size]) => `${name} ${size.toFixed(0)}`);
+    progress(`MiB at the peak: ${parts.join(', ')}`);
     await process.stop();
     return { ...after, cpuSeconds: after.cpuSeconds - before.cpuSeconds, ...largest, ...passes };
   });
@@ -151,10 +161,7 @@ async function probe(process: Supervised) {
   const earlier = latest();
   process.send('SIGUSR2');
   await process.until(() => latest() && latest() !== earlier);
-  const used: { cpuSeconds: number; peakMiB: number; longestStallMs: number } = JSON.parse(
-    latest()!,
-  ).probe;
-  return used;
+  return JSON.parse(latest()!).probe as Used;
 }
 
 function progress(text: string) {
