@@ -1,5 +1,4 @@
 import { createReadStream } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
 import { CORE_SCHEMA, loadAll, YAMLException } from 'js-yaml';
 import * as z from 'zod';
 import { toPdbView, toPodView } from '../model/pod-views.js';
@@ -134,11 +133,13 @@ export async function readNodesFile(file: string): Promise<ClusterContents> {
 
 async function readText(file: string): Promise<string> {
   const end = MAX_MIB * 2 ** 20;
-  const bytes = await buffer(
-    createReadStream(file, { end, fd: file === '-' ? 0 : undefined, highWaterMark: 2 ** 22 }),
-  ).catch((error: unknown) => {
-    throw unreadableFile(file, error);
-  });
+  const fd = file === '-' ? 0 : undefined;
+  const chunks = await createReadStream(file, { end, fd, highWaterMark: 2 ** 22 })
+    .toArray()
+    .catch((error: unknown) => {
+      throw unreadableFile(file, error);
+    });
+  const bytes = Buffer.concat(chunks as Buffer[]);
   if (bytes.length > end) throw new InputError(`${oneLine(file)} is larger than ${MAX_MIB} MiB`);
   return yamlTextOf(bytes);
 }

@@ -30,19 +30,17 @@ export class Fleet {
 
   put(node: NodeView): void {
     const before = this.byName.get(node.name);
-    if (before) this.index.remove(before);
     const hasDrifted =
       before?.report?.version !== node.report?.version && node.intent?.wanted !== 'reboot-update';
     if (before?.uid !== node.uid || hasDrifted) this.edition++;
     this.byName.set(node.name, node);
-    this.index.add(node);
+    this.index.put(node);
     if (node.hookRecord) this.recordsByName.set(node.name, node.hookRecord);
     else this.recordsByName.delete(node.name);
   }
 
   remove(name: string): void {
-    const node = this.byName.get(name);
-    if (node) this.index.remove(node);
+    this.index.remove(name);
     if (this.byName.delete(name)) this.edition++;
     this.recordsByName.delete(name);
   }
@@ -56,7 +54,7 @@ export class Fleet {
   indexFor(rollout: Rollout | undefined, needsSync: NeedsSync): FleetIndex {
     if (rollout === this.index.rollout) return this.index;
     const index = new FleetIndex(rollout, needsSync);
-    for (const node of this.byName.values()) index.add(node);
+    for (const node of this.byName.values()) index.put(node);
     return index;
   }
 }
@@ -64,6 +62,14 @@ export class Fleet {
 interface Collection {
   add(node: NodeView): void;
   delete(node: NodeView): void;
+  replace?(before: NodeView, after: NodeView): void;
+}
+
+/** Where the index has put a node. */
+interface Place {
+  readonly node: NodeView;
+  readonly groups: readonly Group[];
+  readonly collections: readonly Collection[];
 }
 
 /** The nodes that one group selects, including any that another group selects too. */
@@ -148,7 +154,7 @@ export class FleetIndex {
   readonly guarded = new Set<NodeView>();
   /** Idle, with labels, taints or an intent that are out of date. */
   readonly outOfSync = new Set<NodeView>();
-  private readonly places = new Map<string, { groups: Group[]; collections: Collection[] }>();
+  private readonly places = new Map<string, Place>();
 
   constructor(
     readonly rollout: Rollout | undefined,
@@ -161,7 +167,29 @@ export class FleetIndex {
     return this.places.get(name)?.groups ?? [];
   }
 
-  add(node: NodeView): void {
+  put(node: NodeView): void {
+    const before = this.places.get(node.name);
+    const place = this.placeOf(node);
+    this.places.set(node.name, place);
+    if (before) {
+      for (const collection of before.collections) {
+        if (collection.replace && place.collections.includes(collection))
+          collection.replace(before.node, node);
+        else collection.delete(before.node);
+      }
+    }
+    for (const collection of place.collections) {
+      if (!collection.replace || !before?.collections.includes(collection)) collection.add(node);
+    }
+  }
+
+  remove(name: string): void {
+    const place = this.places.get(name);
+    if (place) for (const collection of place.collections) collection.delete(place.node);
+    this.places.delete(name);
+  }
+
+  private placeOf(node: NodeView): Place {
     const groups: Group[] = [];
     const collections: Collection[] = [];
     for (const members of this.groups.values()) {
@@ -175,13 +203,6 @@ export class FleetIndex {
     if (GUARD_ANNOTATION in node.annotations) collections.push(this.guarded);
     if (node.intent?.claim) collections.push(this.claimedByIntent);
     if (this.rollout && this.needsSync(node, groups)) collections.push(this.outOfSync);
-
-    for (const collection of collections) collection.add(node);
-    this.places.set(node.name, { groups, collections });
-  }
-
-  remove(node: NodeView): void {
-    for (const collection of this.places.get(node.name)?.collections ?? []) collection.delete(node);
-    this.places.delete(node.name);
+    return { node, groups, collections };
   }
 }

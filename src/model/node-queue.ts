@@ -18,6 +18,14 @@ export class NodeQueue {
     this.sorted.splice(this.placeOf(node), 1);
   }
 
+  /** Most changes leave a node in its place, and then no other has to move. */
+  replace(before: NodeView, after: NodeView): void {
+    if (this.precedes(before, after) || this.precedes(after, before)) {
+      this.delete(before);
+      this.add(after);
+    } else this.sorted[this.placeOf(before)] = after;
+  }
+
   private placeOf(node: NodeView): number {
     let low = 0;
     let high = this.sorted.length;

@@ -31,7 +31,7 @@ export function withAsks<T extends Asks>(now: number, earlier: Asks, answer: T):
   const wakeAt = soonest(now, earlier.wakeAt, answer.wakeAt);
   return effects === answer.effects && wakeAt === answer.wakeAt
     ? answer
-    : { ...answer, effects, wakeAt };
+    : Object.assign({}, answer, { effects, wakeAt });
 }
 
 /** The earlier of two times, of which only those still to come count. */
