@@ -218,6 +218,7 @@ class Controller {
       evictionVerdicts: executor.evictionVerdicts,
       volumeVerdicts: executor.volumeVerdicts,
     });
+    executor.verdictsRead();
     const { effects, wakeAt = Infinity, inspected } = decision;
     const ledger = this.audit.noteProblemIn(decision.ledger);
     this.inspected = new Set(inspected);

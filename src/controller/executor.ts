@@ -20,6 +20,7 @@ import { MINUTE, SECOND } from '../base/duration.js';
 import { KeyedQueue } from './keyed-queue.js';
 import { Hedge } from './hedge.js';
 import { HookCaller } from './hook-caller.js';
+import { OpenQuestions } from './open-questions.js';
 import type { ControllerPorts } from './ports.js';
 
 /** How long a decision may wait to be carried out. An older one is made again instead. */
@@ -48,8 +49,8 @@ export class Executor {
   readonly patchRefusals = new Map<string, PatchRefusal>();
   readonly hooks: HookCaller;
   private readonly patching = new Map<string, Patching>();
-  private readonly evicting = new Set<string>();
-  private readonly checking = new Set<string>();
+  private readonly evicting = new OpenQuestions();
+  private readonly checking = new OpenQuestions();
   private readonly patches = this.patchQueue(REQUESTS_AT_ONCE);
   private readonly checkedPatches = this.patchQueue(CHECKS_AT_ONCE);
   // Evictions under one PDB take turns: side by side they conflict, and the API server backs off.
@@ -78,6 +79,11 @@ export class Executor {
   ) {
     this.hedge = new Hedge(ports.clock);
     this.hooks = new HookCaller(ports, () => this.mayAct(this.decidedAt), replan);
+  }
+
+  /** Notes that a plan has just read the verdicts. */
+  verdictsRead(): void {
+    for (const asked of [this.evicting, this.checking, this.hooks.calling]) asked.closeAnswered();
   }
 
   /** Queues the effects in place of those that still wait. `decidedAt` is by the monotonic clock. */
@@ -206,13 +212,13 @@ export class Executor {
     const { cluster, clock, log } = this.ports;
     const { decidedAt } = this;
     if (!this.mayAct(decidedAt)) return this.replan();
-    this.evicting.add(pod.uid);
+    this.evicting.open(pod.uid);
     // Hedged, since an eviction that races the disruption controller sleeps 500 ms in the server.
     const answer = await this.hedge.run(
       () => cluster.evict(pod, gracePeriodSeconds, force),
       () => pdb !== undefined && this.mayAct(decidedAt),
     );
-    this.evicting.delete(pod.uid);
+    this.evicting.answer(pod.uid);
     this.evictionVerdicts.set(pod.uid, { ...answer, at: clock.now(), pdbVersion });
     log.debug({ pod: keyOf(pod), node: pod.node, ...answer }, 'asked to evict a pod');
     if (answer.outcome !== 'accepted') this.replan();
@@ -227,9 +233,9 @@ export class Executor {
   private async checkGates({ check }: CheckGates): Promise<void> {
     // A hook may act when it is asked, so asking takes the same right as a write.
     if (!this.mayAct(this.decidedAt)) return this.replan();
-    this.checking.add(check.key);
+    this.checking.open(check.key);
     const answer = await this.ports.gates.check(check);
-    this.checking.delete(check.key);
+    this.checking.answer(check.key);
     this.gateVerdicts.set(check.key, { ...answer, at: this.ports.clock.now() });
     this.replan();
   }

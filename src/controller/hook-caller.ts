@@ -1,6 +1,7 @@
 import type { CallHook } from '../planner/decision.js';
 import type { GateVerdict } from '../planner/input.js';
 import { KeyedQueue } from './keyed-queue.js';
+import { OpenQuestions } from './open-questions.js';
 import type { ControllerPorts } from './ports.js';
 
 const CALLS_AT_ONCE = 32;
@@ -9,7 +10,7 @@ const CALLS_AT_ONCE = 32;
 export class HookCaller {
   /** By the key of the effect. */
   readonly verdicts = new Map<string, GateVerdict>();
-  private readonly calling = new Set<string>();
+  readonly calling = new OpenQuestions();
   private readonly queue = new KeyedQueue<CallHook>(
     CALLS_AT_ONCE,
     ({ call }) => call.id,
@@ -31,9 +32,9 @@ export class HookCaller {
 
   private async call({ key, call }: CallHook): Promise<void> {
     if (!this.mayAct()) return this.replan();
-    this.calling.add(call.id);
+    this.calling.open(call.id);
     const answer = await this.ports.hooks.call(call);
-    this.calling.delete(call.id);
+    this.calling.answer(call.id);
     this.verdicts.set(key, { ...answer, at: this.ports.clock.now() });
     this.replan();
   }
