@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import { CORE_SCHEMA, loadAll, YAMLException } from 'js-yaml';
 import * as z from 'zod';
 import { toPdbView, toPodView } from '../model/pod-views.js';
@@ -133,13 +134,11 @@ export async function readNodesFile(file: string): Promise<ClusterContents> {
 
 async function readText(file: string): Promise<string> {
   const end = MAX_MIB * 2 ** 20;
-  const fd = file === '-' ? 0 : undefined;
-  const chunks = await createReadStream(file, { end, fd, highWaterMark: 2 ** 22 })
-    .toArray()
-    .catch((error: unknown) => {
-      throw unreadableFile(file, error);
-    });
-  const bytes = Buffer.concat(chunks as Buffer[]);
+  const bytes = await buffer(
+    createReadStream(file, { end, fd: file === '-' ? 0 : undefined, highWaterMark: 2 ** 22 }),
+  ).catch((error: unknown) => {
+    throw unreadableFile(file, error);
+  });
   if (bytes.length > end) throw new InputError(`${oneLine(file)} is larger than ${MAX_MIB} MiB`);
   return yamlTextOf(bytes);
 }

@@ -29,6 +29,7 @@ export function withAsks<T extends Asks>(now: number, earlier: Asks, answer: T):
     ? [...earlier.effects, ...(answer.effects ?? [])]
     : answer.effects;
   const wakeAt = soonest(now, earlier.wakeAt, answer.wakeAt);
+  // Answers have many shapes, which makes a spread slow.
   return effects === answer.effects && wakeAt === answer.wakeAt
     ? answer
     : Object.assign({}, answer, { effects, wakeAt });
