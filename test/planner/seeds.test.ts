@@ -261,3 +261,30 @@ it("stalls where the controller's own node only waits for one that is stuck", ()
   expect([bench.why('n1')?.code, bench.why('n2')?.code]).toEqual(['ControlPlaneBusy', 'Queued']);
   expect(bench.status().stall).toMatchObject({ code: 'NodeDown', nodes: ['n3'] });
 });
+
+it('proves no version by a lost ledger, so a dead node holds up the rollback to it', () => {
+  const bench = new Bench(4).annotate('n4', 'osroll.dev/hold', 'bad disk').commit();
+  bench.ledger = emptyLedger();
+  bench.commit().set('n2', { busyAt: 'reboot-update', stallsAt: 'reset-state' });
+  bench.commit({ version: '3', onFailure: 'rollback' }).setReady('n2', false).wait('1h');
+  expect([bench.versions(), bench.group()?.proven]).toEqual([['3', '2', '2', '1'], ['1']]);
+  expect(bench.why('n1')).toMatchObject({ code: 'BudgetFull', nodes: ['n2'] });
+  expect(bench.status().stall?.code).toBe('Halted');
+});
+
+it('keeps the slot of a node that dies and is deleted before its release is on record', () => {
+  const bench = new Bench(2).patch('n1', { status: { nodeInfo: { systemUUID: 'machine-1' } } });
+  const stored = {};
+  bench.carriesOut = () => {
+    const { ledger, published } = bench;
+    if ([...ledger.claims.values()].some(({ phase }) => phase === 'releasing'))
+      Object.assign(stored, { ledger, published });
+    return true;
+  };
+  bench.annotate('n2', 'osroll.dev/hold', 'not yet').commit();
+  expect(bench.node('n1').intent?.claim).toBeUndefined();
+  Object.assign(bench, stored).setReady('n1', false).settle().deleteNode('n1');
+  bench.annotate('n2', 'osroll.dev/hold', null).commit({ version: '3' });
+  expect(bench.why('n2')).toMatchObject({ code: 'BudgetFull', nodes: ['n1'] });
+  expect(bench.wait('1h').all('failed')).toMatchObject([{ node: 'n1', reason: 'NodeDeleted' }]);
+});

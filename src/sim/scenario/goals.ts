@@ -36,8 +36,10 @@ export function notRolledBack({ truth, shown }: Referee, file: RolloutFile): str
       const isBarred =
         isControlPlane(node.state.labels) && out.some(({ state }) => isControlPlane(state.labels));
       const isMoved = version === group.version && !!arrival && attempt.updates.has(arrival);
-      // Only on the way to a proven version does a lost node leave the budget free.
-      const hasSlot = isMoved && (out.length === 0 || isProven(truth, group, arrival.from));
+      // Only on the way to a proven version does a lost node leave the budget free. What a lost
+      // ledger allows osroll to believe, it does not oblige it to.
+      const hasSlot =
+        isMoved && (out.length === 0 || isProven(truth, group, arrival.from, { mayForget: false }));
       return hasSlot && !arrival.erased && isFree(truth, node) && !isBarred;
     });
     if (due) return `${due.node.name} is not rolled back`;

@@ -120,6 +120,11 @@ export function lacksDaemon({ update, daemon }: NodeRecord): boolean {
   return !!daemon && daemon.uid === update?.daemon && daemon.readySince === undefined;
 }
 
+/** Its claim may be open though its Node shows the release: that ends when the verdict is stored. */
+export function awaitsVerdict({ update }: NodeRecord): boolean {
+  return !!update?.verified && !update.isJudged;
+}
+
 export function isActivating({ intent }: NodeState): boolean {
   return intent?.wanted === 'perform-update' || intent?.wanted === 'reboot-update';
 }

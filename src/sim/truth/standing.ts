@@ -65,12 +65,15 @@ export function completedAt(truth: Truth, group: GroupFile): number | undefined 
   return times.length > 0 ? Math.min(...times) : undefined;
 }
 
-/** It completed on the version without a later halt, or most of its nodes came on it. */
+/**
+ * It completed on the version without a later halt, or most of its nodes came on it. Allowance:
+ * after a lost ledger osroll may see the nodes anew, and take those that it moved to have come on it.
+ */
 export function isProven(
   truth: Truth,
   group: GroupFile,
   version: string,
-  attempts = truth.attempts.of(group.pool),
+  { attempts = truth.attempts.of(group.pool), mayForget = truth.ledgerLostAt !== undefined } = {},
 ): boolean {
   const tries = attempts.filter((attempt) => attempt.version === version);
   return cutsOf(truth, group).some((cut) => {
@@ -79,7 +82,7 @@ export function isProven(
       const at = completionOf(truth, cut, attempt);
       return at !== undefined && at <= (attempt.endedAt ?? Infinity) + STORING_MS;
     };
-    return sinceHalt.some(hasCompleted) || cameOn(truth, cut, version);
+    return sinceHalt.some(hasCompleted) || cameOn(truth, cut, version, mayForget);
   });
 }
 
@@ -89,12 +92,11 @@ export function isGoingBack(truth: Truth, group: GroupFile): boolean {
   const attempts = truth.attempts.of(pool);
   const last = attempts.findLastIndex((attempt) => attempt.version === version);
   const left = attempts.findLastIndex((is, index) => index < last && is.version !== version);
-  return isProven(truth, group, version, attempts.slice(0, left + 1));
+  return isProven(truth, group, version, { attempts: attempts.slice(0, left + 1) });
 }
 
-/** Allowance: after a lost ledger osroll sees the nodes anew, and those that it moved count too. */
-function cameOn(truth: Truth, group: GroupFile, version: string): boolean {
-  const { history, ledgerLostAt } = truth;
+function cameOn(truth: Truth, group: GroupFile, version: string, mayForget: boolean): boolean {
+  const { history } = truth;
   const hadCompleted = (pool: string): boolean =>
     pool !== group.pool &&
     completedAt(truth, { ...group, pool, zone: undefined, version }) !== undefined;
@@ -114,7 +116,7 @@ function cameOn(truth: Truth, group: GroupFile, version: string): boolean {
     const moved = members.filter(
       ({ arrival }) => arrival?.to === version && !arrival.erased,
     ).length;
-    const came = count(version) - (ledgerLostAt === undefined ? moved : 0);
+    const came = count(version) - (mayForget ? 0 : moved);
     const rivals = members.map((is) => is.version ?? is.hostVersion).filter((is) => is !== version);
     return came > 0 && rivals.every((rival) => count(rival) <= came);
   });

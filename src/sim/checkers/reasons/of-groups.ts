@@ -12,6 +12,7 @@ import {
   type GroupFile,
 } from '../../scenario/file.js';
 import type { PeerStatus } from '../../scenario/peer.js';
+import { awaitsVerdict } from '../../truth/nodes.js';
 import { completedAt, mayBeLate, membersOf } from '../../truth/standing.js';
 import { MAX_STALENESS_MS, STORING_MS, type Knowledge } from '../../truth/truth.js';
 import { never, nodesOf, ofGroup, type Case, type GroupCase, type Predicate } from './case.js';
@@ -113,9 +114,9 @@ export const OF_A_GROUP = {
       ({ arrival }) => arrival?.to === group.version,
     );
     const isOnItsWay = [...truth.nodes.values()].some(
-      ({ state, update }) =>
-        truth.groupNamed(state.intent?.claim?.group)?.pool === group.pool ||
-        (update?.pool === group.pool && update.verified && !update.isJudged),
+      (node) =>
+        truth.groupNamed(node.state.intent?.claim?.group)?.pool === group.pool ||
+        (node.update?.pool === group.pool && awaitsVerdict(node)),
     );
     const hasComeOnItsWay = nodesOf(given).some(({ state }) => state.intent?.claim);
     const isPending =

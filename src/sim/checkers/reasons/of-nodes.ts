@@ -16,7 +16,7 @@ import {
   TIER,
   ZONE_LABEL,
 } from '../../scenario/file.js';
-import { isActivating, REPORT, type NodeRecord } from '../../truth/nodes.js';
+import { awaitsVerdict, isActivating, REPORT, type NodeRecord } from '../../truth/nodes.js';
 import { mayBeLate } from '../../truth/standing.js';
 import { STORING_MS } from '../../truth/truth.js';
 import {
@@ -176,7 +176,8 @@ function outBesides({ truth, node: own }: Case): NodeRecord[] {
     if (name === own?.name && !deleted) return false;
     const hasLostDaemon = !!update && !!truth.history.sampleOf(node)?.ailing;
     const isClaimed = !!state.intent?.claim || truth.refused.has(name);
-    return isClaimed || (!deleted && (state.cordoned || !state.ready || hasLostDaemon));
+    if (isClaimed) return true;
+    return deleted ? awaitsVerdict(node) : state.cordoned || !state.ready || hasLostDaemon;
   });
 }
 
