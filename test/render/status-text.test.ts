@@ -39,6 +39,13 @@ describe('osroll status', () => {
     expect(textFor(5000)).toMatch(/and 4995 more\n +PdbExhausted: for example on n0: pdb-0\./);
   });
 
+  it('says that a group is going back, until it is there', () => {
+    const textAt = (updated: number) =>
+      renderStatusText(sighting({ groups: [group({ goingBack: true, updated, total: 3 })] }));
+    expect(textAt(1)).toContain(' 1/3, going back ');
+    expect(textAt(3)).not.toContain('going back');
+  });
+
   it('warns only when no controller runs', () => {
     expect(renderStatusText(sighting())).not.toContain('Lease');
     expect(renderStatusText({ ...sighting(), leader: undefined })).toContain('holds the Lease');

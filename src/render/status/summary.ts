@@ -79,8 +79,10 @@ function exposure(halted: readonly GroupStatus[], nodes: readonly NodeStatus[]):
   return `${exposed.length} of ${total} in ${groups} ${still}on ${bad}`;
 }
 
-export function progressWords({ state, updated, total }: GroupStatus): string {
-  return `${updated}/${total}${state === 'RollingBack' ? ' not back yet' : ''}`;
+export function progressWords({ state, updated, total, goingBack }: GroupStatus): string {
+  const count = `${updated}/${total}`;
+  if (state === 'RollingBack') return `${count} not back yet`;
+  return goingBack && updated < total ? `${count}, going back` : count;
 }
 
 export function sum<T>(items: readonly T[], valueOf: (item: T) => number): number {
