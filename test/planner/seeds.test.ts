@@ -288,3 +288,28 @@ it('keeps the slot of a node that dies and is deleted before its release is on r
   expect(bench.why('n2')).toMatchObject({ code: 'BudgetFull', nodes: ['n1'] });
   expect(bench.wait('1h').all('failed')).toMatchObject([{ node: 'n1', reason: 'NodeDeleted' }]);
 });
+
+describe('a request to arm that is removed unseen, as the target changes', () => {
+  function erased(host) {
+    const bench = new Bench(1).set('n1', host);
+    let stored;
+    bench.carriesOut = (effect) => {
+      if (effect.requireDrained) stored ??= { ledger: bench.ledger, published: bench.published };
+      return true;
+    };
+    Object.assign(bench.commit(), stored);
+    expect(bench.node('n1').intent?.wanted).toBe('perform-update');
+    return bench.annotate('n1', 'osroll.dev/intent', null).commit({ version: '1' });
+  }
+
+  it('frees the node at once if its agent never took it up', () => {
+    const bench = erased({ stallsAt: 'perform-update' });
+    expect([bench.cordoned(), bench.who('updated')]).toEqual([[], []]);
+    expect(bench.host('n1').reboots).toBe(0);
+  });
+
+  it('is asked again, under the cordon, if it did', () => {
+    const bench = erased({ busyAt: 'perform-update' });
+    expect([bench.cordoned(), bench.node('n1').intent?.wanted]).toEqual([['n1'], 'perform-update']);
+  });
+});

@@ -1,7 +1,13 @@
 import { groupIn } from '../scenario/file.js';
 import type { Note } from '../situations.js';
 import type { Sample } from '../truth/history.js';
-import { isActivating, type NodeRecord, type Update } from '../truth/nodes.js';
+import {
+  INTENT,
+  isActivating,
+  type NodeRecord,
+  type NodeState,
+  type Update,
+} from '../truth/nodes.js';
 import { completedAt } from '../truth/standing.js';
 import type { Truth } from '../truth/truth.js';
 import type { Origin } from '../link.js';
@@ -40,6 +46,7 @@ export function verified(truth: Truth, fail: Fail, note: Note): Checker {
     act(act) {
       const { node, before, after } = act;
       if (!isActivating(before) || after.intent?.wanted !== 'stabilize') return;
+      if (wasErasedUnread(before)) return;
       // A verified node whose uncordon was refused may fail meanwhile, and is then put back as failed.
       if (node.update?.verified && node.update.failed && after.intent.setback?.failed) return;
       if (node.update?.verified && seemedHealthy(node, act)) return;
@@ -70,4 +77,10 @@ export function verified(truth: Truth, fail: Fail, note: Note): Checker {
       }
     },
   };
+}
+
+/** Someone removed the request to arm before the agent took it up, so there is nothing to disarm. */
+function wasErasedUnread({ object, intent, report }: NodeState): boolean {
+  const isErased = object.metadata.annotations?.[INTENT] === undefined;
+  return isErased && intent?.wanted === 'perform-update' && report?.id !== intent.id;
 }
