@@ -247,20 +247,28 @@ it('ends the wait for an empty node to stay so, though the clock was set back', 
   expect(bench.wait('1m').versions()).toEqual(['2']);
 });
 
-it("stalls where the controller's own node only waits for one that is stuck", () => {
-  const bench = new Bench()
-    .addNode('n1', { 'node-role.kubernetes.io/control-plane': '' })
-    .addNode('n2')
-    .addNode('n3', { 'node-role.kubernetes.io/control-plane': '' }, { version: '2' })
-    .addPod('osroll', 'n2')
-    .setReady('n3', false);
-  bench.input = {
-    installation: { leader: 'leader', pod: 'shop/osroll', gates: [], maxDownloads: 10 },
-  };
-  bench.commit({ maxUnavailable: 3 }).wait('2h');
-  expect([bench.why('n1')?.code, bench.why('n2')?.code]).toEqual(['ControlPlaneBusy', 'Queued']);
-  expect(bench.status().stall).toMatchObject({ code: 'NodeDown', nodes: ['n3'] });
-});
+it.each([
+  ['ControlPlaneBusy', 1],
+  ['PdbExhausted', 0],
+])(
+  "stalls where the controller's own node waits for a stuck one that shows %s",
+  (code, allowed) => {
+    const bench = new Bench()
+      .addNode('n1', { 'node-role.kubernetes.io/control-plane': '' })
+      .addNode('n2')
+      .addNode('n3', { 'node-role.kubernetes.io/control-plane': '' }, { version: '2' })
+      .addPod('db', 'n1')
+      .setPdb('db', 'db', allowed)
+      .addPod('osroll', 'n2')
+      .setReady('n3', false);
+    bench.input = {
+      installation: { leader: 'leader', pod: 'shop/osroll', gates: [], maxDownloads: 10 },
+    };
+    bench.commit({ maxUnavailable: 3 }).wait('2h');
+    expect([bench.why('n1')?.code, bench.why('n2')?.code]).toEqual([code, 'Queued']);
+    expect(bench.status().stall).toMatchObject({ code: 'NodeDown', nodes: ['n3'] });
+  },
+);
 
 it('proves no version by a lost ledger, so a dead node holds up the rollback to it', () => {
   const bench = new Bench(4).annotate('n4', 'osroll.dev/hold', 'bad disk').commit();

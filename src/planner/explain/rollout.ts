@@ -34,7 +34,7 @@ export function assess(world: World, now: number): RolloutStatus {
   const facts = factsOf(world, now);
   const admission = new Admission(facts);
   const nodes = assessNodes(facts, admission);
-  const stalls = new Stalls(facts, nodes);
+  const stalls = new Stalls(facts, admission, nodes);
   const hold = rolloutHold(facts) ?? backlogHold(facts);
   const groups = [...facts.groups()].map((view) =>
     assessGroup(facts, admission, view, nodes, stalls),

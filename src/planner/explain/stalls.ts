@@ -1,8 +1,10 @@
 import { isCommitted } from '../../ledger/claim.js';
-import { REASONS, type Hold, type ReasonCode } from '../../ledger/reasons.js';
+import { REASONS, type Hold } from '../../ledger/reasons.js';
 import type { NodeView } from '../../model/views.js';
+import type { Admission } from '../admission/admission.js';
 import { Budgets } from '../admission/budget.js';
 import { awaitsPredownload } from '../admission/download.js';
+import type { Scope } from '../admission/rule.js';
 import { isDisarmed } from '../claim/returning.js';
 import type { Facts, GroupView } from '../facts.js';
 import { goalFor } from '../group/direction.js';
@@ -14,8 +16,6 @@ import { dueNodes } from '../reboot/due.js';
 import { skipHold } from '../orders/holds.js';
 import type { GroupStatus, NodeStatus } from './status.js';
 import { mayBeStuck, stuckHold } from './stuck.js';
-
-const NEXT_IN_LINE: readonly ReasonCode[] = ['ControlPlaneBusy', 'TopologyBusy', 'DownloadPending'];
 
 /** The cause comes before its consequence: a dependant's stall tells less than any other. */
 export function firstStall(
@@ -38,12 +38,13 @@ export class Stalls {
 
   constructor(
     private readonly facts: Facts,
+    admission: Admission,
     statuses: readonly NodeStatus[],
   ) {
     const ownName = facts.controllerPod?.node;
     const own = statuses.find(({ name }) => name === ownName);
-    const isAhead = ({ group, hold }: NodeStatus): boolean =>
-      group === own?.group && !!hold && NEXT_IN_LINE.includes(hold.code);
+    const isAhead = ({ name, group }: NodeStatus): boolean =>
+      group === own?.group && isNextInLine(facts, admission, name);
     if (own?.hold?.code === 'Queued' && statuses.some(isAhead)) this.goesLast = own.name;
     for (const { name, hold } of statuses) {
       if (hold?.code === 'PdbExhausted') this.behindPdb.add(name);
@@ -132,6 +133,17 @@ export class Stalls {
     const causes = [...downloads.values()].map(({ node }) => this.stuck.get(node));
     return causes.every(Boolean) ? causes[0] : undefined;
   }
+}
+
+/** Whether the node keeps its turn while it waits for a place. Its status may show another reason. */
+function isNextInLine(facts: Facts, admission: Admission, name: string): boolean {
+  const node = facts.input.fleet.nodes.get(name);
+  const view = node && facts.groupOf(node);
+  const goal = view && goalFor(view, node);
+  if (!goal) return false;
+  const holdOf = (scope: Scope): Hold | undefined =>
+    admission.check('claim', { view, goal, node }, scope).hold;
+  return !holdOf('node') && !!holdOf('place');
 }
 
 /** The nodes on the version, if a soak waits because none of them is healthy. */
