@@ -321,3 +321,11 @@ describe('a request to arm that is removed unseen, as the target changes', () =>
     expect([bench.cordoned(), bench.node('n1').intent?.wanted]).toEqual([['n1'], 'perform-update']);
   });
 });
+
+it('counts against a revert a node that had left the bad version before it went down', () => {
+  const bench = new Bench(3).annotate('n3', 'osroll.dev/hold', 'not yet').commit();
+  bench.commit({ paused: true }).boot('n1', '1').settle().setReady('n1', false);
+  bench.commit({ version: '1' });
+  expect(bench.versions()).toEqual(['1', '2', '1']);
+  expect(bench.why('n2')).toMatchObject({ code: 'BudgetFull', nodes: ['n1'] });
+});

@@ -1,4 +1,5 @@
 import { distinct } from '../../base/collections.js';
+import { isMissed } from '../../model/goal.js';
 import { keyOf } from '../../model/objects.js';
 import type { NodeView } from '../../model/views.js';
 import type { Facts, GroupView } from '../facts.js';
@@ -37,5 +38,7 @@ export function readyDaemons(
 
 /** Unhealthy on a version that osroll moved it to, and that its group no longer trusts. */
 export function isBroken(facts: Facts, { progress }: GroupView, node: NodeView): boolean {
-  return isDiscredited(progress, node.intent?.moved?.to) && illness(facts, node) !== undefined;
+  const version = node.intent?.moved?.to;
+  if (version === undefined || isMissed({ version }, node)) return false;
+  return isDiscredited(progress, version) && illness(facts, node) !== undefined;
 }
