@@ -250,6 +250,13 @@ describe('onFailure: rollback', () => {
     expect(bench.versions()).toEqual(['2', '2', '1', '2', '1']);
   });
 
+  it('names the group to edit by its new name after it has failed', () => {
+    const bench = mixed().set('n3', { busyAt: 'reboot-update' }).commit({ onFailure });
+    bench.set('n1', { boot: 'falls-back' }).boot('n3', '1').settle();
+    bench.commitGroups({ general: { onFailure, selector: { matchLabels: { pool: 'workers' } } } });
+    expect(bench.status().hold?.message).toMatch(/^The rollback of n1 in group general to /);
+  });
+
   it('does not undo a complete group because a late node failed', () => {
     const bench = new Bench(1)
       .commit({ onFailure })

@@ -53,6 +53,11 @@ export function rollbackFailureOf(
   return `The rollback of ${node} in group ${group} to ${to} failed: ${cause}`;
 }
 
+/** A failed rollback as the group that takes it over tells it: that is now the one to edit. */
+export function rollbackFailureIn(heir: string, from: Progress): string | undefined {
+  return from.rollbackFailure?.replace(` in group ${from.name} `, () => ` in group ${heir} `);
+}
+
 export function addFailures(draft: Draft, name: string, added: readonly Failure[]): void {
   const failures = [...(draft.ledger.groups.get(name)?.failures ?? [])];
   for (const { node, nodeUid, reason, message } of added) {

@@ -6,7 +6,7 @@ import type { Members } from '../../model/fleet.js';
 import { goalOf, isSameGoal } from '../../model/goal.js';
 import { sameVersion } from '../../rollout/version.js';
 import type { Draft } from '../draft.js';
-import { haltIfDue } from '../group/failures.js';
+import { haltIfDue, rollbackFailureIn } from '../group/failures.js';
 import { firstProven, newestMember } from '../group/history.js';
 import {
   historyOf,
@@ -68,7 +68,14 @@ function followSelector(draft: Draft, members: Members, main?: Predecessor<Progr
   if (!history) return;
   const keepsCohort = main.had === 'all' || members.group.joinedNodes === 'leave';
   const cohortUntil = keepsCohort ? history.cohortUntil : newestMember(members);
-  restoreGroup(draft, { ...main.record, ...history, selector, cohortUntil, declared: undefined });
+  restoreGroup(draft, {
+    ...main.record,
+    ...history,
+    selector,
+    cohortUntil,
+    declared: undefined,
+    rollbackFailure: rollbackFailureIn(name, main.record),
+  });
   if (!sameVersion(history.version, version)) return;
   const message = `Takes over from group ${main.record.name}${history.halted ? ', with its halt' : ''}`;
   draft.log({
