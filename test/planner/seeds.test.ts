@@ -329,3 +329,14 @@ it('counts against a revert a node that had left the bad version before it went 
   expect(bench.versions()).toEqual(['1', '2', '1']);
   expect(bench.why('n2')).toMatchObject({ code: 'BudgetFull', nodes: ['n1'] });
 });
+
+it('lets no expedite take the rest past a canary that has turned unhealthy', () => {
+  const group = { maxUnavailable: 2, canary: { nodes: 1, soak: '1h' } };
+  const expedite = { version: '2', until: '2027-03-02', reason: 'CVE' };
+  const bench = new Bench(3)
+    .commit(group)
+    .setReady('n1', false)
+    .commit({ ...group, expedite });
+  expect([bench.versions(), bench.why('n2')?.code]).toEqual([['2', '1', '1'], 'CanaryPending']);
+  expect(bench.setReady('n1', true).settle().versions()).toEqual(['2', '2', '2']);
+});

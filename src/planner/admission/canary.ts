@@ -67,6 +67,16 @@ export function canarySoakHold(facts: Facts, { view }: GroupCandidate): Hold | u
   return { code: 'CanaryPending', message, until: since === undefined ? since : since + soakMs };
 }
 
+/** Holds the rest while a canary is unhealthy. An expedite skips the soak's time, and not that. */
+export function sickCanaryHold(facts: Facts, { view }: GroupCandidate): Hold | undefined {
+  const { group, progress } = view;
+  const sick = progress.ailing?.find(({ nodeUid }) => !failureOf(progress, nodeUid));
+  if (!sick || !group.canary || !awaitsCanary(view)) return undefined;
+  if (countCanaries(facts, view, group.canary.nodes) < group.canary.nodes) return undefined;
+  const message = `${sick.node} is unhealthy after its update. Group ${group.name} waits until it has recovered or failed`;
+  return { code: 'CanaryPending', message };
+}
+
 /** Counts, up to `enough`, nodes that osroll moved. One that joined on the version has tested no update. */
 export function countCanaries(
   facts: Facts,

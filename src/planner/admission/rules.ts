@@ -7,7 +7,7 @@ import { backoffHold } from '../node/setbacks.js';
 import { rebootCanaryHold } from '../reboot/canary.js';
 import { upstreamRequestHold } from '../reboot/request.js';
 import { approvalHold, orderedPauseHold } from '../orders/holds.js';
-import { canaryFirstHold, canarySoakHold, spareCanaryHold } from './canary.js';
+import { canaryFirstHold, canarySoakHold, sickCanaryHold, spareCanaryHold } from './canary.js';
 import { dependencyHold, upstreamHaltHold } from './dependencies.js';
 import { downloadingHold, predownloadHold } from './download.js';
 import { failedHold, leftAloneHold, readinessHold } from './node.js';
@@ -107,6 +107,7 @@ export const RULES: readonly Rule[] = [
     waivedBy: NO_CANARY_SOAK,
     hold: canarySoakHold,
   },
+  { scope: 'group', at: SLOT, waivedBy: NO_CANARY, hold: sickCanaryHold },
   { scope: 'group', at: SLOT, hold: rebootCanaryHold },
   { scope: 'group', at: SLOT, hold: windowFitHold },
   { scope: 'node', at: ['turn'], waivedBy: NO_CANARY, hold: spareCanaryHold },
