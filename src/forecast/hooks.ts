@@ -2,14 +2,14 @@ import type { Ledger } from '../ledger/ledger.js';
 import type { Manifest } from '../rollout/manifest.js';
 import { resolveRollout } from '../rollout/resolve.js';
 import { hooksOf } from '../rollout/rollout.js';
+import type { Situation } from './start.js';
 
 /** Hooks are taken to pass. Those that the cluster lacks stay, so that the planner objects to them. */
-export function withoutHooks(manifest: Manifest, { accepted, installation }: Ledger): Manifest {
-  const defined = installation.hooks?.map(({ name }) => name) ?? [];
+export function withoutHooks(manifest: Manifest, { lacks }: Situation): Manifest {
   const spec = structuredClone(manifest.spec);
   for (const group of resolveRollout(manifest).groups) {
     const declared = spec.groups[group.name];
-    const around = accepted ? hooksOf(group).filter((hook) => !defined.includes(hook)) : [];
+    const around = hooksOf(group).filter((hook) => lacks('hook', hook));
     if (declared) declared.hooks = { around, drained: [] };
   }
   return { ...manifest, spec };

@@ -40,8 +40,7 @@ export function makePlan(request: PlanRequest): Plan {
   const { ledger, nodes } = situation;
   const { groups } = resolveRollout(manifest);
   const times = new Map(groups.map(({ name }) => [name, nodeTime(name, ledger, nodeTimeMs)]));
-  // Only the cluster's own ledger knows which gates the installation defines.
-  const gates = ledger.accepted ? ledger.installation.gates : groups.flatMap(gatesOf);
+  const gates = groups.flatMap(gatesOf).filter((gate) => !situation.lacks('gate', gate));
   const maxDownloads =
     request.maxDownloads ?? (ledger.installation.maxDownloads || DEFAULT_OPTIONS.maxDownloads);
 
@@ -51,7 +50,7 @@ export function makePlan(request: PlanRequest): Plan {
     nodes: nodes.map((node) => agedTo(at, node)),
     at,
     downloadMs,
-    manifest: withoutHooks(withoutGates(manifest, gates), ledger),
+    manifest: withoutHooks(withoutGates(manifest, gates), situation),
     ledger: withHooksEnded(nodeTimeMs === undefined ? ledger : withNodeTime(ledger, nodeTimeMs)),
     installation: { ...ledger.installation, gates, maxDownloads },
     nodeTimesMs: new Map([...times].map(([name, { ms }]) => [name, ms])),

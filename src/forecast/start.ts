@@ -3,6 +3,7 @@ import type { Progress } from '../ledger/progress.js';
 import { publishedGroupSchema, wasGoingBack } from '../ledger/published.js';
 import { isBlock, isReasonCode, REASONS, type Hold } from '../ledger/reasons.js';
 import type { NodeView } from '../model/views.js';
+import { undefinedWords } from '../planner/admission/rollout.js';
 import type { GroupHead, StatusHead } from '../render/status/status-file.js';
 import type { PublishedNode } from '../render/status/status-nodes.js';
 import { SECOND } from '../base/duration.js';
@@ -21,6 +22,8 @@ export interface Situation extends ClusterContents {
   readonly ledger: Ledger;
   /** By node: what held it back last, which the forecast itself will not run into. */
   readonly troubles: ReadonlyMap<string, Hold>;
+  /** Whether the installation is known not to define the name. */
+  readonly lacks: (kind: 'gate' | 'hook', name: string) => boolean;
   readonly assumptions: readonly string[];
 }
 
@@ -46,6 +49,7 @@ export function observedSituation(
       const { code, message, retryAt } = intent?.setback ?? {};
       return retryAt === undefined ? {} : { reason: code, message };
     }),
+    lacks: lacksIn(memory),
     assumptions: [
       `The cluster is as in ${origin}, with ${plural(nodes.length, 'node')}.`,
       pods.length > 0 ? 'Pods and PodDisruptionBudgets stay as they are now.' : NO_PODS,
@@ -66,6 +70,17 @@ export function publishedSituation(
     ...observedSituation({ nodes, pods: [], pdbs: [] }, origin, memory),
     troubles: troublesOf(published, (node) => node),
   };
+}
+
+/** The cluster's ledger lists what is defined. The status branch only shows what a group has missed. */
+function lacksIn({ ledger, head }: Memory): Situation['lacks'] {
+  if (!ledger?.accepted) {
+    return (kind, name) =>
+      !!head?.groups.some(({ hold }) => hold?.message.includes(undefinedWords(kind, name)));
+  }
+  const { gates, hooks = [] } = ledger.installation;
+  const defined = { gate: gates, hook: hooks.map(({ name }) => name) };
+  return (kind, name) => !defined[kind].includes(name);
 }
 
 function troublesOf<T extends { readonly name: string }>(

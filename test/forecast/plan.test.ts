@@ -1,14 +1,17 @@
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
+import { observedSituation } from '../../src/forecast/start.js';
 import { changesBetween } from '../../src/render/plan/plan-changes.js';
 import { renderPlanMarkdown } from '../../src/render/plan/plan-markdown.js';
 import { renderPlanText } from '../../src/render/plan/plan-text.js';
 import { planSummary, type Plan } from '../../src/render/plan/plan.js';
+import { resolveRollout } from '../../src/rollout/resolve.js';
 import { isDowngrade } from '../../src/rollout/version-order.js';
-import { HOSTILE } from '../render/builders.js';
+import { Bench } from '../planner/bench.js';
+import { HOSTILE, published } from '../render/builders.js';
 import { rolloutFile } from '../support/sandbox/repository.js';
 import { savedList, savedNode } from '../support/saved-nodes.js';
-import { manifestOf, nodesOf, planFor, readSaved } from './support.js';
+import { manifestOf, nodesOf, NOON, planFor, readSaved } from './support.js';
 
 const NIGHTLY = [{ start: '22:00', end: '22:12' }];
 
@@ -47,6 +50,21 @@ describe('the forecast', () => {
     expect(starts(plan)).toEqual(['z1 04T12:00', 'a1 07T12:05', 'a2 07T13:10', 'a3 07T13:10']);
     expect(plan.assumptions).toContain('These gates pass at once: quiet.');
     expect(plan.assumptions).toContain('These hooks take no time of their own: silence.');
+  });
+
+  it.each([
+    ['UnknownGate', { gates: { before: ['typo'] } }],
+    ['UnknownHook', { hooks: { around: ['typo'] } }],
+  ])('stops at the %s of the status branch, while the file names it', (code, group) => {
+    const { head } = published('prod', new Bench(1).commit(group).status()).file;
+    function planWith(fields: object) {
+      const file = rolloutFile(fields);
+      const memory = { current: resolveRollout(manifestOf(file)), now: NOON, head };
+      const situation = observedSituation(nodesOf('a'), 'a test', memory);
+      return planFor(file, situation, { situation });
+    }
+    expect(obstacles(planWith(group))).toEqual([`${code} a`]);
+    expect(obstacles(planWith({}))).toEqual([]);
   });
 
   it('goes back to the windows when an expedite lapses', () => {

@@ -91,6 +91,10 @@ export function unknownGateHold({ ledger }: Facts, { view }: GroupCandidate): Ho
     (gate) => !ledger.installation.gates.includes(gate),
   );
   if (unknown === undefined) return undefined;
-  const message = `Group ${name} names the gate "${unknown}", which the installation does not define`;
-  return { code: 'UnknownGate', message };
+  return { code: 'UnknownGate', message: `Group ${name} ${undefinedWords('gate', unknown)}` };
+}
+
+/** `plan` finds these words on the status branch, so they stay as they are. */
+export function undefinedWords(kind: 'gate' | 'hook', name: string): string {
+  return `names the ${kind} "${name}", which the installation does not define`;
 }

@@ -2,6 +2,7 @@ import { hookId } from '../../ledger/hooks.js';
 import type { Hold } from '../../ledger/reasons.js';
 import { CLOSED_ANNOTATION } from '../../model/hook-record.js';
 import { hooksOf } from '../../rollout/rollout.js';
+import { undefinedWords } from '../admission/rollout.js';
 import type { GroupCandidate } from '../admission/rule.js';
 import type { Facts } from '../facts.js';
 
@@ -13,7 +14,7 @@ export function unknownHookHold({ ledger }: Facts, { view }: GroupCandidate): Ho
   const { hooks = [] } = ledger.installation;
   const unknown = hooksOf(view.group).find((hook) => !hooks.some(({ name }) => name === hook));
   if (unknown === undefined) return undefined;
-  const message = `Group ${view.group.name} names the hook "${unknown}", which the installation does not define`;
+  const message = `Group ${view.group.name} ${undefinedWords('hook', unknown)}`;
   return { code: 'UnknownHook', message };
 }
 
