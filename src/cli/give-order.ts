@@ -7,7 +7,7 @@ import type { KubeObject } from '../model/objects.js';
 import { factsOf } from '../planner/explain/rollout.js';
 import type { Facts } from '../planner/facts.js';
 import { objectionTo } from '../planner/orders/objections.js';
-import { renderOutcome } from '../render/status/orders.js';
+import { renderOutcome, whyUntaken } from '../render/status/orders.js';
 import { sleep } from '../runtime/clock.js';
 import { InputError } from '../runtime/errors.js';
 import { withKube, type NamespacedKubeOptions } from './kube-options.js';
@@ -55,11 +55,7 @@ export function giveOrder(
     if (taken?.refused) throw new InputError(taken.refused);
     const sighting = await readStatus(deps, namespace, cache);
     if (taken) return void process.stdout.write(renderOutcome({ ...request, id }, sighting));
-    const cause =
-      sighting.leader === undefined
-        ? 'no controller is running. The next one takes it before it starts anything'
-        : 'the controller has not taken it. Its log says if it lacks the right to read orders. To stop it without that right, annotate the OSRollout with osroll.dev/hold';
-    throw new InputError(`order ${id} is stored, but ${cause}`);
+    throw new InputError(`order ${id} is stored, but ${whyUntaken(sighting)}`);
   });
 }
 

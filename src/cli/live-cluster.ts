@@ -85,7 +85,7 @@ export async function readStatus(
   throw new InputError(
     leader === undefined
       ? `no controller is running in namespace ${namespace}, and it has no ledger. If osroll is installed elsewhere, give --namespace`
-      : `the controller in namespace ${namespace} has not written its ledger yet. If this lasts, read its log`,
+      : `the controller in namespace ${namespace} has not written its ledger yet, and moves nothing until it has. That takes under a minute; if it lasts, read the log of its pod`,
   );
 }
 

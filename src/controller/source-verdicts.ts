@@ -36,7 +36,9 @@ function verdictOf(
 ): SourceVerdict {
   if (manifest) return { state: 'valid', manifest, revision };
   const [first, ...more] = diagnostics.filter(({ severity }) => severity === 'error');
-  const cause = first ? formatDiagnostic(path, first).replace(/\n\s*/g, ' ') : `${path} is invalid`;
+  const cause = first
+    ? formatDiagnostic(path, first).replace(/\n\s*/g, '. ')
+    : `${path} is invalid`;
   const message = more.length > 0 ? `${cause} (and ${plural(more.length, 'more error')})` : cause;
   return { state: 'invalid', message, revision };
 }

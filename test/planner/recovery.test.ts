@@ -66,6 +66,16 @@ describe('a restored ledger', () => {
 });
 
 describe('a lost ledger', () => {
+  it('blames the invalid file, and not a missing group, for each node', () => {
+    const bench = new Bench(1).commit();
+    bench.ledger = emptyLedger();
+    bench.verdict = { state: 'invalid', revision: { sourceCommit: 'bad' }, message: 'no' };
+    expect(bench.settle().statusOf('n1')).toMatchObject({
+      state: 'Waiting',
+      hold: { code: 'SourceInvalid' },
+    });
+  });
+
   it('waits with the after gates while the file is invalid', () => {
     const bench = new Bench(1).set('n1', { stallsAt: 'reboot-update' });
     const group = { gates: { after: ['calm'] } };

@@ -44,7 +44,7 @@ describe('the status page', () => {
     const hold = { code: 'SourceMissing', message: 'no rollout.yaml' } as const;
     const empty = { groups: [], nodes: [], hold };
     const text = renderStatusPage({ cluster: 'prod', status: empty, recent: [], time: NOW });
-    expect(text).toContain('No rollout file has been accepted yet');
+    expect(text).toContain('No rollout file is in force');
     expect(text).toContain('**every group** | `SourceMissing`<br>no rollout.yaml');
   });
 

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR } from '../../src/base/duration.js';
 import { remedyFor } from '../../src/render/advice.js';
+import { whyUntaken } from '../../src/render/status/orders.js';
 import { renderExplanation, renderStatusText } from '../../src/render/status/status-text.js';
 import { needsAttention } from '../../src/render/status/summary.js';
 import { waitsOf } from '../../src/render/waits.js';
@@ -44,6 +45,14 @@ describe('osroll status', () => {
       renderStatusText(sighting({ groups: [group({ goingBack: true, updated, total: 3 })] }));
     expect(textAt(1)).toContain(' 1/3, going back ');
     expect(textAt(3)).not.toContain('going back');
+  });
+
+  it('names the commit that was refused, and ends its question once', () => {
+    const hold = { code: 'SourceInvalid', message: 'Did you mean "paused"?' } as const;
+    const rejected = { sourceCommit: 'abcdef012', subject: 'Pause', author: 'author' };
+    const text = renderStatusText(sighting({ hold, rejected }));
+    expect(text).toContain('\nRefused abcdef0 "Pause" by author\n');
+    expect(text).toContain('"paused"?\n');
   });
 
   it('warns only when no controller runs', () => {
@@ -155,4 +164,12 @@ describe('osroll status', () => {
     expect(text).toContain('Signed-off-by');
     expect(text.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
   });
+});
+
+it('blames an order that is not taken on its rights only while a file is in force', () => {
+  const hold = { code: 'SourceInvalid', message: 'rollout.yaml:18:7 error' } as const;
+  expect(whyUntaken(sighting({ hold, name: undefined }))).toMatch(/mended: rollout.yaml:18:7/);
+  expect(whyUntaken(sighting({ hold, name: 'prod' }))).toContain(
+    '`kubectl annotate osrollout prod osroll.dev/hold=REASON`',
+  );
 });

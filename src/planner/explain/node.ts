@@ -4,6 +4,7 @@ import { isBlock, isFailure, REASONS, type Hold } from '../../ledger/reasons.js'
 import type { NodeView } from '../../model/views.js';
 import type { Admission } from '../admission/admission.js';
 import { failedHold, leftAloneHold } from '../admission/node.js';
+import { rolloutHold } from '../admission/rollout.js';
 import type { Scope } from '../admission/rule.js';
 import { CLAIM_MACHINE, movesOf } from '../claim/machine.js';
 import { isAsked } from '../claim/request.js';
@@ -77,8 +78,10 @@ function stateOfClaim(claim: Claim, node: NodeView): NodeState {
   return state === 'Activating' && isAsked(claim, node, 'reboot') ? 'Rebooting' : state;
 }
 
-/** No group selects the node, or two do. */
+/** No group selects the node, or two do, or there is no file to tell. */
 function outsiderPosition(facts: Facts, node: NodeView): Position {
+  const hold = facts.rollout ? undefined : rolloutHold(facts);
+  if (hold) return { state: 'Waiting', hold };
   const isSelected = facts.index.groupsOf(node.name).length > 1;
   return { state: isSelected ? 'LeftAlone' : 'Unmanaged', hold: leftAloneHold(facts, node) };
 }

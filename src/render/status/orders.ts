@@ -1,5 +1,6 @@
 import { placeOf, remedyFor } from '../advice.js';
 import { oneLine, plural } from '../../base/text.js';
+import { HOLD_ANNOTATION } from '../../intent/protocol.js';
 import { describeOrder, groupOfOrder, inForce, type Request } from '../../ledger/orders.js';
 import type { GroupStatus, RolloutStatus } from '../../planner/explain/status.js';
 import { columns, indent, paragraphs } from '../columns.js';
@@ -23,6 +24,16 @@ export function orderRows(status: RolloutStatus): string[][] {
 
 export function orderLines(status: RolloutStatus): string[] {
   return columns(orderRows(status));
+}
+
+/** Why an order that is stored has not been taken, to follow "but". */
+export function whyUntaken({ status, leader }: Seen & { readonly leader?: string }): string {
+  const { name, hold } = status;
+  if (leader === undefined)
+    return 'no controller is running. The next one takes it before it starts anything';
+  if (hold && (name === undefined || hold.code === 'LedgerRecovering'))
+    return `the controller takes no order and starts no node until this is mended: ${oneLine(hold.message)}`;
+  return `the controller has not taken it. Its log says if it lacks the right to read orders. To stop it without that right, run \`kubectl annotate osrollout ${name ?? 'NAME'} ${HOLD_ANNOTATION}=REASON\``;
 }
 
 /** What a command prints once its order is taken: what will now happen, or why nothing will. */

@@ -119,7 +119,7 @@ function position(node: NodeStatus): string {
 }
 
 function why(hold: Hold): string {
-  return `${hold.code}: ${oneLine(hold.message)}.`;
+  return `${hold.code}: ${oneLine(hold.message).replace(/(?<![.?])$/, '.')}`;
 }
 
 function outlook(hold: Hold, place: Place, time: number, zone: string): string[] {
@@ -127,12 +127,14 @@ function outlook(hold: Hold, place: Place, time: number, zone: string): string[]
   return [remedyFor(hold, place), ...(chance ? [`Next chance: ${chance}.`] : [])];
 }
 
-function sourceLines({ revision = {}, timeZone }: RolloutStatus): string[] {
-  const name = revisionName(revision);
-  return [
-    ...(name ? [`Following ${name} ${provenance(revision)}`.trimEnd()] : []),
-    ...(timeZone ? [`Times are in ${oneLine(timeZone)}`] : []),
-  ];
+function sourceLines({ revision = {}, rejected = {}, timeZone }: RolloutStatus): string[] {
+  const revisions = Object.entries({ Following: revision, Refused: rejected }).flatMap(
+    ([verb, one]) => {
+      const name = revisionName(one);
+      return name ? [`${verb} ${name} ${provenance(one)}`.trimEnd()] : [];
+    },
+  );
+  return [...revisions, ...(timeZone ? [`Times are in ${oneLine(timeZone)}`] : [])];
 }
 
 /** Whether the stall already says all that this wait would. */

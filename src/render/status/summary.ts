@@ -56,7 +56,7 @@ export function progressBar(done: number, total: number, width: number): string 
 
 /** The whole rollout in a sentence. */
 export function headline(status: RolloutStatus): string {
-  if (status.name === undefined) return 'No rollout file has been accepted yet';
+  if (status.name === undefined) return 'No rollout file is in force';
   const halted = status.groups.filter((group) => group.halted && group.version !== AS_IS);
   if (halted.length > 0) return `${overallState(status)}: ${exposure(halted, status.nodes)}`;
   const total = sum(status.groups, (group) => group.total);
