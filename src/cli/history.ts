@@ -1,9 +1,12 @@
 import { InvalidArgumentError, type Command } from 'commander';
+import { distinct } from '../base/collections.js';
 import type { StatusQuery } from '../git/status/status-reader.js';
 import { EVENT_TYPES } from '../ledger/events.js';
 import { parseEventLog } from '../render/git/event-log.js';
 import { historyOf, renderHistory, type HistoryEntry } from '../render/git/history.js';
 import { jsonDocument } from '../render/json-line.js';
+import { quote } from '../rollout/diagnostics.js';
+import { didYouMean } from '../rollout/suggest.js';
 import { outputOption } from './options.js';
 import { forEachPublished, warn } from './published.js';
 import { addStatusOptions } from './status-options.js';
@@ -29,15 +32,33 @@ export function define(command: Command): void {
 async function history(options: Options): Promise<void> {
   const period = periodOf(options);
   const histories: HistoryEntry[][] = [];
+  const named = { node: new Set<string | undefined>(), group: new Set<string | undefined>() };
   await forEachPublished(options, async ({ cluster, eventLogs }) => {
     const select = historyOf(cluster, { ...options, ...period });
     for await (const { day, text } of eventLogs((day) => Date.parse(day) < period.until)) {
       if (text === undefined) warn(`${cluster}: the log of ${day} is too large to read`);
-      histories.push(select(parseEventLog(text ?? '')));
+      const events = parseEventLog(text ?? '');
+      for (const { node, group } of events) {
+        named.node.add(node);
+        named.group.add(group);
+      }
+      histories.push(select(events));
     }
   });
+  for (const kind of ['node', 'group'] as const) warnIfUnknown(kind, options[kind], named[kind]);
   const entries = histories.flat().sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
   process.stdout.write(options.output === 'json' ? jsonDocument(entries) : renderHistory(entries));
+}
+
+/** A mistyped name would otherwise read as if nothing had happened. */
+function warnIfUnknown(
+  kind: string,
+  name: string | undefined,
+  named: ReadonlySet<string | undefined>,
+): void {
+  if (name === undefined || named.has(name)) return;
+  const hint = didYouMean(name, distinct([...named])) ?? '';
+  warn(`no event names the ${kind} ${quote(name)}. ${hint}`);
 }
 
 function typesArgument(text: string, earlier: readonly string[] = []): string[] {

@@ -38,7 +38,10 @@ export function warn(message: string): void {
 
 export function nothingPublished({ repo, cluster }: StatusQuery): InputError {
   const what = cluster === undefined ? 'any cluster' : `cluster ${oneLine(cluster)}`;
-  const fetch = repo === undefined ? `Fetch it (${FETCH_HINT}), or check` : 'Check';
+  const fetch =
+    repo === undefined
+      ? `Fetch it (${FETCH_HINT}), or check`
+      : 'Check that --repo is the one that the controller pushes to, not a clone of it, and';
   return new InputError(
     `${repo === undefined ? 'this clone' : 'the repository'} has no status of ${what}. ` +
       `${fetch} that --status-branch and --status-path are the controller's`,

@@ -84,7 +84,7 @@ function faultOf(issue: Issue, value: unknown): Fault {
             message: 'has no value',
             hint: `Write ${wanted}${isRequired ? '' : ', or remove the field'}.`,
           }
-        : { path, message: `must be ${wanted}, not ${describe(value)}` };
+        : { path, message: `must be ${wanted}, not ${describe(value)}`, hint: fieldsHint(path) };
     }
     case 'invalid_value': {
       const words = issue.values.map(String);
@@ -106,6 +106,11 @@ function faultOf(issue: Issue, value: unknown): Fault {
     default:
       return { path, message: `is invalid: ${issue.message}` };
   }
+}
+
+function fieldsHint(path: Path): string | undefined {
+  const fields = fieldsAt(path);
+  return fields.length > 0 ? `Its fields are ${fields.join(', ')}.` : undefined;
 }
 
 function emptyListHint(path: Path): string {

@@ -86,6 +86,9 @@ function syntaxError(error: YAMLError, text: string, position: Position): Diagno
   if (/\bexpect: *[!>]/.test(line)) {
     return errorAt(position, 'YAML gives ! and > a meaning', 'Put the comparison in quotes.');
   }
+  if (/^[ -]*[a-z]+:[^\s/]/i.test(line)) {
+    return errorAt(position, 'the colon has no space after it', 'Write "field: value".');
+  }
   const hint = /\bcron: *[*@]/.test(line) ? 'Put the cron expression in quotes.' : QUOTE_HINT;
   return errorAt(position, `invalid YAML: ${error.message}`, hint);
 }

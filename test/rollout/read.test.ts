@@ -126,6 +126,8 @@ describe('a broken file', () => {
       edited('  defaults:', '<<<<<<< HEAD\n  defaults:'),
       /:12:1 .*conflict markers/,
     ],
+    ['no space after a colon', edited('timeZone: ', 'timeZone:'), /:6:3 .*colon has no space/],
+    ['a number for a map', edited('soak: 24h', 'canary: 1'), /a map, not 1\n.*are nodes, soak/],
     ['a tab', edited('  timeZone', '\ttimeZone'), /:6:1 .*a tab/],
     ['no-break spaces to indent', edited('  timeZone', '\u00A0\u00A0timeZone'), /:6:1 .*no-break/],
     ['a no-break space after a colon', edited('kind: ', 'kind:\u00A0'), /:2:6 .*no-break/],

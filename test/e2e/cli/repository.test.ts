@@ -178,6 +178,10 @@ describe('osroll history', () => {
       { type: 'failed', node: 'general-1', reason: 'FallbackBoot', subject: 'Move to 1.27.0' },
     ]);
     expect((await history('--until 2027-01-10')).stdout).toBe('No event matches.\n');
+    expect(await history('--group worker')).toMatchObject({
+      code: 0,
+      stderr: 'warning: no event names the group "worker". Did you mean "workers"?\n',
+    });
   });
 });
 
