@@ -340,3 +340,14 @@ it('lets no expedite take the rest past a canary that has turned unhealthy', () 
   expect([bench.versions(), bench.why('n2')?.code]).toEqual([['2', '1', '1'], 'CanaryPending']);
   expect(bench.setReady('n1', true).settle().versions()).toEqual(['2', '2', '2']);
 });
+
+it.each([false, true])(
+  'waits for a node that a new selector brings, though it is newer than the others (ledger lost: %s)',
+  (isLost) => {
+    const bench = new Bench(1).wait('1h').addNode('n2', { pool: 'spare' });
+    bench.annotate('n2', 'osroll.dev/hold', 'not yet').commit({ paused: true });
+    if (isLost) bench.ledger = emptyLedger();
+    bench.commit({ selector: {} });
+    expect([bench.versions(), bench.who('completed')]).toEqual([['2', '1'], []]);
+  },
+);

@@ -1,3 +1,4 @@
+import { sameJson } from '../../base/same-json.js';
 import type { PublishedGroup } from '../../ledger/published.js';
 import type { Fleet, Members } from '../../model/fleet.js';
 import { wasLastMove } from '../../model/goal.js';
@@ -106,6 +107,16 @@ function unsoakedAfter(before: PublishedGroup, { all }: Members): string[] | und
 export function cohortEnd({ nodes }: Fleet, members: Members): number | undefined {
   if (members.group.joinedNodes !== 'leave') return newestMember(members);
   return newestOf(nodes.values()) ?? 0;
+}
+
+/** The cohort of a rollout that is under way takes in the nodes that a new selector brings. */
+export function cohortUnder(members: Members, before: Remembered): number | undefined {
+  const { selector, joinedNodes } = members.group;
+  const { cohortUntil, completedAt } = before;
+  const isClosed = completedAt !== undefined || joinedNodes === 'leave';
+  if (cohortUntil === undefined || isClosed || sameJson(before.selector, selector))
+    return cohortUntil;
+  return Math.max(cohortUntil, newestMember(members) ?? cohortUntil);
 }
 
 /** When the group's newest node was created, which closes its cohort. */

@@ -12,7 +12,12 @@ import type { Draft } from '../draft.js';
 import type { Facts, GroupView } from '../facts.js';
 import { isRollingBack } from '../group/direction.js';
 import { addFailures, removedProgress, rollbackFailureOf } from '../group/failures.js';
-import { firstProven, historyForNewTarget, type Remembered } from '../group/history.js';
+import {
+  cohortUnder,
+  firstProven,
+  historyForNewTarget,
+  type Remembered,
+} from '../group/history.js';
 import { historyOf, inheritHalts, isTakenOver, predecessorsOf } from '../group/lineage.js';
 import { restoreGroup, withoutTrust } from '../group/machine.js';
 import { restoredRequest } from '../reboot/request.js';
@@ -77,7 +82,7 @@ function merged({ members, progress }: GroupView, published: Remembered): Progre
   const { previous, promoted, reverted, proven, unsoaked, completedAt, attempt, targetCommit } =
     published;
   const goingBack = wasGoingBack(published) || undefined;
-  const { cohortUntil = progress.cohortUntil } = published;
+  const cohortUntil = cohortUnder(members, published) ?? progress.cohortUntil;
   const restored = {
     ...progress,
     cohortUntil,

@@ -7,7 +7,7 @@ import { goalOf, isSameGoal } from '../../model/goal.js';
 import { sameVersion } from '../../rollout/version.js';
 import type { Draft } from '../draft.js';
 import { haltIfDue, rollbackFailureIn } from '../group/failures.js';
-import { firstProven, newestMember } from '../group/history.js';
+import { cohortUnder, firstProven, newestMember } from '../group/history.js';
 import {
   historyOf,
   inheritHalts,
@@ -63,7 +63,8 @@ function recallSelectors(draft: Draft): void {
 
 function followSelector(draft: Draft, members: Members, main?: Predecessor<Progress>): void {
   const { name, selector, version } = members.group;
-  if (draft.ledger.groups.has(name)) return draft.noteProgress(name, { selector });
+  const own = draft.ledger.groups.get(name);
+  if (own) return draft.noteProgress(name, { selector, cohortUntil: cohortUnder(members, own) });
   const history = main && historyOf(main, name);
   if (!history) return;
   const keepsCohort = main.had === 'all' || members.group.joinedNodes === 'leave';
