@@ -351,3 +351,11 @@ it.each([false, true])(
     expect([bench.versions(), bench.who('completed')]).toEqual([['2', '1'], []]);
   },
 );
+
+it('fails a rollback whose Node is deleted while its request to arm may be on its way', () => {
+  const bench = new Bench(2).set('n2', { busyAt: 'reboot-update' });
+  bench.commit({ onFailure: 'rollback' }).carriesOut = ({ requireDrained }) => !requireDrained;
+  expect(bench.boot('n2', '1').settle().statusOf('n1')?.state).toBe('Activating');
+  expect(bench.node('n1').intent?.wanted).toBe('prepare-update');
+  expect(bench.deleteNode('n1').wait('1h').status().hold?.code).toBe('RollbackFailed');
+});

@@ -40,12 +40,17 @@ export const OF_THE_ROLLOUT = {
   },
   BacklogFull: never,
   RolloutHeld: ({ truth }) => truth.isHeld,
-  RollbackFailed: ({ truth, file }) =>
-    [...truth.nodes.values()].some(({ updates }) =>
-      updates.some(({ failed, pool, to }) =>
-        file.groups.some((is) => failed && is.pool === pool && is.rollsBack && is.version !== to),
-      ),
-    ),
+  RollbackFailed({ truth, file }) {
+    const failed = [...truth.nodes.values()].flatMap(({ updates }) =>
+      updates.filter((is) => is.failed),
+    );
+    return file.groups.some(
+      ({ rollsBack, pool, version }) =>
+        rollsBack &&
+        (failed.some((update) => update.pool === pool && update.to !== version) ||
+          [...truth.failedUncommitted.keys()].some((to) => to !== version)),
+    );
+  },
 } satisfies Record<string, Predicate>;
 
 /** When each reason that stops a group is true. */
