@@ -359,3 +359,10 @@ it('fails a rollback whose Node is deleted while its request to arm may be on it
   expect(bench.node('n1').intent?.wanted).toBe('prepare-update');
   expect(bench.deleteNode('n1').wait('1h').status().hold?.code).toBe('RollbackFailed');
 });
+
+it('does not count against a revert a node that left the bad version twice, and is down', () => {
+  const bench = new Bench(3).annotate('n3', 'osroll.dev/hold', 'not yet').commit();
+  bench.boot('n1', '1').settle().boot('n1', '0').settle().setReady('n1', false);
+  expect(bench.annotate('n1', 'osroll.dev/hold', 'in repair').who('failed')).toEqual(['n1']);
+  expect(bench.commit({ version: '1' }).versions()).toEqual(['0', '1', '1']);
+});

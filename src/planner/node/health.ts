@@ -36,9 +36,13 @@ export function readyDaemons(
   return names.length > 0 ? names.sort().slice(0, MOST_DAEMONS) : undefined;
 }
 
-/** Unhealthy on a version that osroll moved it to, and that its group no longer trusts. */
+/**
+ * Unhealthy after a move to a version that its group no longer trusts. A host that has left that
+ * version is down for a cause of its own, unless it left twice, which is a failure of the version.
+ */
 export function isBroken(facts: Facts, { progress }: GroupView, node: NodeView): boolean {
-  const version = node.intent?.moved?.to;
-  if (version === undefined || isMissed({ version }, node)) return false;
+  const { to: version, repeatedIn } = node.intent?.moved ?? {};
+  if (version === undefined) return false;
+  if (repeatedIn === undefined && isMissed({ version }, node)) return false;
   return isDiscredited(progress, version) && illness(facts, node) !== undefined;
 }
